@@ -1,0 +1,16 @@
+// The shape functions of ONNX operators. Native operators reach them through OnnxBuilder.
+#pragma once
+
+#include "modelgraph/IR/Problem.h"
+
+namespace mg {
+
+/// Sets the types of the results of \p node, and their contents or constant data where those
+/// follow from the operands. The bodies of a control-flow node must have been inferred.
+///
+/// What cannot be known is left unknown. Only a proven fault goes to \p sink, in words that also
+/// fit a native operator that this node is a part of. Element types are not checked against the
+/// schema here.
+void inferOnnxNode(Node &node, FaultSink &sink);
+
+} // namespace mg

@@ -1,0 +1,93 @@
+#pragma once
+
+#include "modelgraph/IR/Attribute.h"
+#include "modelgraph/IR/Type.h"
+#include "modelgraph/Support/Error.h"
+
+#include <functional>
+
+namespace mg {
+
+/// The dense bytes of a tensor: a view where they are stored that way, otherwise a buffer that is
+/// freed with this object. Holding one at a time bounds memory by the largest tensor.
+class TensorData {
+public:
+  TensorData(ElementType element, Bytes view) : element(element), view(view) {}
+  TensorData(ElementType element, std::unique_ptr<uint8_t[]> buffer, size_t size)
+      : element(element), view(buffer.get(), size), buffer(std::move(buffer)) {}
+
+  Bytes bytes() const { return view; }
+  int64_t integer(uint64_t index) const { return loadInteger(element, view.data(), index); }
+  double real(uint64_t index) const { return loadReal(element, view.data(), index); }
+
+private:
+  ElementType element;
+  Bytes view;
+  std::unique_ptr<uint8_t[]> buffer;
+};
+
+/// Constant data: row-major, little-endian and packed. A Model creates and owns it.
+///
+/// The payload may disagree with the type, since the IR holds broken models. load() checks.
+class Tensor {
+public:
+  enum class Storage : uint8_t {
+    View,     ///< Bytes in a mapped file or in the model's arena.
+    Strings,  ///< One string for each element.
+    Computed, ///< Unpacked, transposed or otherwise made on each load.
+    Sparse,   ///< Values and their indices: linear of shape [n], or coordinates of shape [n, rank].
+    Elided,   ///< Textual IR that gave only a size and a digest.
+    Missing,  ///< The file has no data for it, or names data that cannot be read.
+  };
+
+  /// Fills a zeroed buffer of the tensor's size.
+  using Producer = std::function<Error(MutableBytes)>;
+
+  Type type() const { return tensorType; }
+  ElementType element() const { return tensorType.element(); }
+  /// 0 if a dimension is not a size, or the product overflows.
+  uint64_t numElements() const;
+  Storage storage() const { return storageKind; }
+  /// Whether there is anything to load.
+  bool hasData() const { return storageKind != Storage::Elided && storageKind != Storage::Missing; }
+
+  /// What the type calls for. Empty for strings, and for a type with no static size.
+  std::optional<uint64_t> byteSize() const;
+  /// The bytes as stored, unchecked. Empty unless the storage is View.
+  Bytes view() const { return storageKind == Storage::View ? payload : Bytes(); }
+  ArrayRef<StringRef> strings() const { return stringData; }
+  const Tensor *sparseValues() const { return values; }
+  const Tensor *sparseIndices() const { return indices; }
+  uint64_t elidedSize() const { return sizeIfElided; }
+  uint64_t elidedDigest() const { return digestIfElided; }
+  /// Why the data is Missing.
+  StringRef missingReason() const;
+
+  /// Fails unless exactly byteSize() bytes can be had.
+  Expected<TensorData> load() const;
+  /// Every element, if the tensor loads, is numeric or bool, and has at most \p limit of them.
+  std::optional<Ints> toInts(uint64_t limit = smallSize) const;
+  std::optional<SmallVector<double, 4>> toReals(uint64_t limit = smallSize) const;
+
+  /// Facts that do not change the value, such as a name or the place of external data.
+  Attrs meta;
+
+  static constexpr uint64_t smallSize = 1 << 16;
+
+private:
+  friend class Model;
+  Tensor(Type type, Storage storage) : tensorType(type), storageKind(storage) {}
+  Error densify(MutableBytes dense) const;
+
+  Type tensorType;
+  Storage storageKind;
+  Bytes payload;
+  ArrayRef<StringRef> stringData;
+  const Producer *producer = nullptr;
+  const Tensor *values = nullptr;
+  const Tensor *indices = nullptr;
+  uint64_t sizeIfElided = 0;
+  uint64_t digestIfElided = 0;
+};
+
+} // namespace mg

@@ -1,0 +1,5 @@
+add_subdirectory(Support)
+add_subdirectory(IR)
+add_subdirectory(Readers)
+add_subdirectory(Writers)
+add_subdirectory(Passes)

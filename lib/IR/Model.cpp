@@ -1,0 +1,203 @@
+#include "modelgraph/IR/Model.h"
+
+#include "modelgraph/Support/Bytes.h"
+#include "modelgraph/Support/MappedFile.h"
+
+#include "llvm/ADT/DenseMap.h"
+
+#include <deque>
+
+using namespace mg;
+
+/// What the arena cannot hold, because it has a destructor.
+struct Model::Tables {
+  std::vector<std::unique_ptr<Graph>> graphs;
+  std::deque<Tensor::Producer> producers;
+  llvm::DenseMap<std::tuple<StringRef, StringRef, int64_t>, Operator *> operators;
+};
+
+Model::Model(StringRef format) : format(format), tables(std::make_unique<Tables>()) {}
+Model::~Model() = default;
+
+Graph &Model::createGraph(StringRef name, Graph::Kind kind) {
+  tables->graphs.emplace_back(new Graph(*this, save(name), kind));
+  return *graphList.emplace_back(tables->graphs.back().get());
+}
+
+Graph *Model::mainGraph() const {
+  for (Graph *graph : graphList)
+    if (graph->kind == Graph::Kind::Entry)
+      return graph;
+  return nullptr;
+}
+
+const Operator &Model::getOperator(StringRef dialect, StringRef name,
+                                   std::optional<int64_t> version) {
+  int64_t versionKey = version.value_or(INT64_MIN);
+  if (Operator *known = tables->operators.lookup({dialect, name, versionKey}))
+    return *known;
+  const Dialect *schemas = findDialect(dialect);
+  auto *op =
+      new (arena.Allocate<Operator>()) Operator{save(dialect),
+                                                save(name),
+                                                schemas ? schemas->find(name, version) : nullptr,
+                                                version,
+                                                uint32_t(operatorList.size()),
+                                                dialect == onnxDialect};
+  tables->operators[{op->dialect, op->name, versionKey}] = op;
+  return *operatorList.emplace_back(op);
+}
+
+Type Model::tensorType(ElementType element, ArrayRef<Dim> dims) {
+  return {Type::Kind::Tensor, element, int32_t(dims.size()), saveArray(dims).data()};
+}
+
+Type Model::staticType(ElementType element, ArrayRef<int64_t> extents) {
+  return tensorType(element, toShape(extents));
+}
+
+Type Model::withDetail(Type::Kind kind, Type base, const TypeDetail &detail) {
+  return {kind, base.element(), base.numDims, base.dimData, saveArray(ArrayRef(detail)).data()};
+}
+
+Type Model::quantizedType(Type stored, const Quantization &quantization) {
+  return withDetail(stored.kind(), stored, {quantization, {}, {}});
+}
+
+Type Model::sequenceType(Type item) { return withDetail(Type::Kind::Sequence, {}, {{}, item, {}}); }
+Type Model::optionalType(Type item) { return withDetail(Type::Kind::Optional, {}, {{}, item, {}}); }
+
+Type Model::mapType(ElementType key, Type value) {
+  return withDetail(Type::Kind::Map, Type::unranked(key), {{}, value, {}});
+}
+
+Type Model::opaqueType(StringRef name) {
+  return withDetail(Type::Kind::Opaque, {}, {{}, {}, save(name)});
+}
+
+Tensor *Model::createTensor(Type type, Tensor::Storage storage) {
+  return new (arena.Allocate<Tensor>()) Tensor(type, storage);
+}
+
+Tensor *Model::viewTensor(Type type, Bytes bytes) {
+  Tensor *tensor = createTensor(type, Tensor::Storage::View);
+  tensor->payload = bytes;
+  return tensor;
+}
+
+Tensor *Model::stringTensor(Type type, ArrayRef<StringRef> strings) {
+  Tensor *tensor = createTensor(type, Tensor::Storage::Strings);
+  tensor->stringData = saveArray(strings);
+  return tensor;
+}
+
+Tensor *Model::computedTensor(Type type, Tensor::Producer producer) {
+  Tensor *tensor = createTensor(type, Tensor::Storage::Computed);
+  tensor->producer = &tables->producers.emplace_back(std::move(producer));
+  return tensor;
+}
+
+Tensor *Model::sparseTensor(Type type, const Tensor *values, const Tensor *indices) {
+  Tensor *tensor = createTensor(type, Tensor::Storage::Sparse);
+  tensor->values = values;
+  tensor->indices = indices;
+  return tensor;
+}
+
+Tensor *Model::elidedTensor(Type type, uint64_t size, uint64_t digest) {
+  Tensor *tensor = createTensor(type, Tensor::Storage::Elided);
+  tensor->sizeIfElided = size;
+  tensor->digestIfElided = digest;
+  return tensor;
+}
+
+Tensor *Model::missingTensor(Type type, StringRef reason) {
+  Tensor *tensor = createTensor(type, Tensor::Storage::Missing);
+  tensor->payload = asBytes(save(reason));
+  return tensor;
+}
+
+Tensor *Model::retypeTensor(const Tensor &tensor, Type type) {
+  // The coordinates of a sparse tensor mean something only in its own shape.
+  if (tensor.storage() == Tensor::Storage::Sparse && type.dims() != tensor.type().dims())
+    return computedTensor(type, [&tensor, type](MutableBytes dense) -> Error {
+      if (tensor.byteSize() != dense.size())
+        return invalid("{} cannot be read as {}", tensor.type(), type);
+      return tensor.densify(dense);
+    });
+  Tensor *copy = new (arena.Allocate<Tensor>()) Tensor(tensor);
+  copy->tensorType = type;
+  return copy;
+}
+
+template <typename T>
+static Tensor *pack(Model &model, Type type, ArrayRef<T> values,
+                    void (*store)(ElementType, uint8_t *, uint64_t, T)) {
+  MutableBytes bytes =
+      model.allocate<uint8_t>(storageSize(type.element(), values.size()).value_or(0));
+  std::ranges::fill(bytes, 0);
+  for (size_t index = 0; index < values.size() && !bytes.empty(); ++index)
+    store(type.element(), bytes.data(), index, values[index]);
+  return model.viewTensor(type, bytes);
+}
+
+Tensor *Model::intTensor(Type type, ArrayRef<int64_t> values) {
+  return pack(*this, type, values, storeInteger);
+}
+
+Tensor *Model::realTensor(Type type, ArrayRef<double> values) {
+  return pack(*this, type, values, storeReal);
+}
+
+const MappedFile &Model::keep(std::unique_ptr<MappedFile> file) {
+  return *mappedFiles.emplace_back(std::move(file));
+}
+
+Attribute Model::clone(Attribute attribute) {
+  switch (attribute.kind()) {
+  case Attribute::Kind::String:
+    return save(attribute.text());
+  case Attribute::Kind::Enum:
+    return Attribute::ofEnum(save(attribute.text()));
+  case Attribute::Kind::Ref:
+    return Attribute::ofRef(save(attribute.text()));
+  case Attribute::Kind::Ints:
+    return saveArray(attribute.ints());
+  case Attribute::Kind::Floats:
+    return Attribute::ofFloats(saveArray(attribute.floats()), attribute.isSinglePrecision());
+  case Attribute::Kind::List: {
+    MutableArrayRef<Attribute> items = allocate<Attribute>(attribute.list().size());
+    std::ranges::transform(attribute.list(), items.begin(),
+                           [&](Attribute item) { return clone(item); });
+    return Attribute::ofList(items);
+  }
+  case Attribute::Kind::Dict:
+    return Attribute::ofDict(clone(attribute.dict()));
+  case Attribute::Kind::Type:
+    return Attribute::ofType(new (arena.Allocate<Type>()) Type(attribute.type()));
+  default:
+    return attribute;
+  }
+}
+
+Attrs Model::clone(Attrs attrs) {
+  MutableArrayRef<NamedAttr> copy = allocate<NamedAttr>(attrs.size());
+  for (auto [to, from] : llvm::zip(copy, attrs))
+    to = {save(from.name), clone(from.value)};
+  return {copy.data(), copy.size()};
+}
+
+Attrs Model::with(Attrs attrs, StringRef name, Attribute value) {
+  AttrVector entries(attrs.begin(), attrs.end());
+  auto *entry = llvm::find_if(entries, [&](const NamedAttr &attr) { return attr.name == name; });
+  if (entry == entries.end())
+    entry = &entries.emplace_back(NamedAttr{save(name), {}});
+  entry->value = clone(value);
+  if (!value)
+    entries.erase(entry);
+  return saveArray<NamedAttr>(entries);
+}
+
+StringRef mg::dialectOfDomain(StringRef domain) {
+  return domain.empty() || domain == "ai.onnx" ? StringRef(onnxDialect) : domain;
+}

@@ -1,0 +1,1 @@
+mg_add_library(mgSpecs RECURSE USES mgIR)

@@ -1,0 +1,3 @@
+#include "modelgraph/IR/Specs/OnnxShapes.h"
+
+void mg::inferOnnxNode(Node &, FaultSink &) {}

@@ -1,0 +1,1 @@
+mg_add_library(mgPasses RECURSE USES mgDialects)

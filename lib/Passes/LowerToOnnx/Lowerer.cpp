@@ -1,0 +1,264 @@
+#include "LowerToOnnx/Lowerer.h"
+
+#include "modelgraph/IR/Specs/Quantization.h"
+#include "modelgraph/IR/Verifier.h"
+#include "modelgraph/Support/Limits.h"
+
+using namespace mg;
+
+/// ONNX keeps quantisation in operators, not in types.
+static Type plain(Type type) { return type.isTensor() ? type.withElement(type.element()) : type; }
+
+Lowerer::Lowerer(Model &model, const LoweringOptions &options, ExpansionObserver observer)
+    : model(model), options(options), observer(observer),
+      nodeBudget(100'000 + 16 * uint64_t(model.numNodeIds())) {}
+
+void Lowerer::report(Fault fault, Site site, std::string message) {
+  // A graph may be inlined many times.
+  if (reported.insert({site.node, fault}).second)
+    problems.push_back({fault, site, std::move(message)});
+}
+
+Value *Lowerer::addInput(const Value &native) {
+  // Symbols let inference follow a dynamic extent through the graph.
+  Type type = plain(native.type());
+  if (type.hasRank() && !type.isStatic()) {
+    Shape dims(type.dims());
+    for (auto [axis, dim] : llvm::enumerate(dims))
+      if (dim.isUnknown())
+        dim = model.freshSymbol(axis == 0 ? "batch" : "dim");
+    type = model.tensorType(type.element(), dims);
+  }
+  return root->addInput(root->createValue(native.name, type));
+}
+
+Value *Lowerer::initialState(const Value &native) {
+  if (options.exposeState) {
+    exposedStates.push_back(&native);
+    return addInput(native);
+  }
+  Type type = storedType(native);
+  const Tensor *initial = native.initialValue();
+  if (initial)
+    return root->createConstant(model.retypeTensor(*initial, plain(initial->type())));
+  if (!type.isStatic()) {
+    builder->fail(Fault::Unsupported, "state {} has no static shape", describe(native));
+    return builder->placeholder(plain(type));
+  }
+  // A real zero is the zero point.
+  const Tensor *zeroPoint =
+      isQuantized(type) && type.quantization() ? type.quantization()->zeroPoint : nullptr;
+  std::optional<Ints> points = zeroPoint ? zeroPoint->toInts(1) : std::nullopt;
+  int64_t zero = points && !points->empty() ? points->front() : 0;
+  return root->createConstant(model.computedTensor(plain(type), [=](MutableBytes bytes) {
+    for (int64_t index = 0; zero != 0 && index < type.numElements().valueOr(0); ++index)
+      storeInteger(type.element(), bytes.data(), index, zero);
+    return Error::success();
+  }));
+}
+
+Value *Lowerer::lookup(const Value &native) {
+  Value *&lowered = mapping[native.id()];
+  if (lowered)
+    return lowered;
+  if (native.kind() == Value::Kind::State)
+    return lowered = initialState(native);
+  const Tensor *tensor = native.kind() == Value::Kind::Constant ? native.constant() : nullptr;
+  if (!tensor) // The verifier reports an undefined value or a cycle.
+    return builder->placeholder(Type::unranked(native.element()));
+  if (tensor->type().quantization())
+    tensor = model.retypeTensor(*tensor, plain(tensor->type()));
+  return lowered = root->addConstant(root->createValue(native.name), tensor);
+}
+
+void Lowerer::assign(const Value &native, Value *stored) {
+  if (&builder->graph() != root && native.kind() == Value::Kind::State) {
+    builder->inexpressible("state {} is changed inside control flow", describe(native));
+    return;
+  }
+  mapping[native.id()] = stored;
+}
+
+Values Lowerer::passThrough(const Node &node) {
+  Values operands;
+  for (const Value *operand : node.operands())
+    operands.push_back(operand ? lookup(*operand) : nullptr);
+  SmallVector<Type> types;
+  for (const Value *result : node.results())
+    types.push_back(result ? plain(result->declaredType()) : Type());
+  return builder->foreignOp(options.customOpDomain, node.op().name, operands, types, node.attrs());
+}
+
+Values Lowerer::decode(const Node &node) {
+  OnnxBuilder &b = *builder;
+  const OpSchema *schema = node.schema();
+  if (node.op().id >= decoders.size())
+    decoders.resize(model.operators().size());
+  std::optional<Decoder> &decoder = decoders[node.op().id];
+  if (!decoder)
+    decoder = findDecoder(node.op());
+
+  if (!options.customOpDomain.empty() && (!schema || (!*decoder && node.op().dialect == "custom")))
+    return passThrough(node);
+  if (!schema) {
+    b.fail(Fault::Unsupported, "it has no known definition");
+    return {};
+  }
+  // The verifier reports the details.
+  FaultSink conformance;
+  verifySchema(node, conformance);
+  if (conformance.failed()) {
+    b.fail(Fault::Unsupported, "it does not match its schema");
+    return {};
+  }
+  if (!*decoder) {
+    b.fail(Fault::Unsupported, "{}",
+           schema->unsupported.empty() ? "it has no lowering" : schema->unsupported);
+    return {};
+  }
+  if (!schema->unsupported.empty())
+    b.inexpressible("{}", schema->unsupported);
+
+  OpReader reader(node, *this, b);
+  Values results = (*decoder)(reader, b);
+  reader.finish();
+  results.resize(node.results().size());
+  for (auto [native, lowered] : llvm::zip(node.results(), results)) {
+    if (native && lowered)
+      lowered = toStored(b, lowered, native->declaredType());
+    else if (native && native->hasUses())
+      b.inexpressible("result {} has no counterpart in ONNX", describe(*native));
+  }
+  return results;
+}
+
+void Lowerer::bindResult(Node &node, Value &native, Value *lowered) {
+  Type declared = native.declaredType();
+  Type inferred = lowered->type();
+  if (elementsConflict(declared, inferred)) {
+    report(Fault::DeclaredType, Site(node, &native),
+           format("{} is declared as {}, but {} gives {}", describe(native), declared,
+                  displayName(node), inferred));
+    // Its readers were written for the declared type, and one mistake is one finding.
+    lowered = builder->placeholder(inferred.withElement(declared.element()));
+  } else if (shapesConflict(declared, inferred)) {
+    report(Fault::DeclaredShape, Site(node, &native),
+           format("{} is declared as {}, but {} gives {}", describe(native), declared,
+                  displayName(node), inferred));
+  } else if (declared.isTensor() && (inferred.isUnknown() || inferred.isTensor())) {
+    // Stored extents may be stale, so only the element type and the rank fill a gap.
+    if (!inferred.hasRank() && declared.rank() > 0)
+      inferred = model.tensorType(inferred.element(), Shape(declared.rank()));
+    if (inferred.element() == ElementType::Unknown)
+      inferred = inferred.withElement(declared.element());
+    lowered->setType(inferred);
+  }
+  if (lowered->name.empty() && lowered->definingNode())
+    lowered->name = native.name;
+  mapping[native.id()] = lowered;
+  native.setType(isQuantized(declared) ? declared.withShapeOf(lowered->type()) : lowered->type());
+}
+
+void Lowerer::lowerNode(Node &node) {
+  OnnxBuilder &b = *builder;
+  Graph::NodeList &emitted = b.graph().nodes();
+  Node *previous = emitted.empty() ? nullptr : &emitted.back();
+  Values results = decode(node);
+
+  std::optional<FaultSink::Failure> failure = b.takeFailure();
+  std::string obstacle = b.takeObstacle();
+  bool isInvalid = failure && failure->fault != Fault::Unsupported;
+  if (isInvalid)
+    report(failure->fault, node, failure->message);
+  else if (failure || !obstacle.empty())
+    report(Fault::Unsupported, node,
+           format("cannot convert {}: {}", displayName(node),
+                  obstacle.empty() ? failure->message : obstacle));
+
+  for (auto [index, native] : llvm::enumerate(node.results())) {
+    if (!native)
+      continue;
+    Type declared = plain(native->declaredType());
+    if (!failure && results[index])
+      bindResult(node, *native, results[index]);
+    else
+      mapping[native->id()] =
+          b.placeholder(isInvalid ? Type::unranked(declared.element()) : declared);
+  }
+
+  if (Node *last = emitted.empty() ? nullptr : &emitted.back();
+      last != previous && last->name.empty())
+    last->name = node.name;
+  if (observer && !failure)
+    for (auto next = previous ? std::next(previous->getIterator()) : emitted.begin();
+         next != emitted.end(); ++next)
+      observer(node, *next);
+}
+
+Values Lowerer::inlineGraph(Graph &graph, ArrayRef<Value *> arguments) {
+  OnnxBuilder &b = *builder;
+  if (arguments.size() != graph.inputs().size())
+    b.fail(Fault::Arity, "graph '{}' takes {}, but is given {}", graph.name,
+           plural(graph.inputs().size(), "input"), arguments.size());
+  else if (llvm::is_contained(callStack, &graph))
+    b.fail(Fault::Unsupported, "graph '{}' calls itself", graph.name);
+  else if (callStack.size() >= limits::nesting)
+    b.fail(Fault::Unsupported, "graphs are nested more than {} deep", limits::nesting);
+  else if (graph.numNodes() >= nodeBudget)
+    b.fail(Fault::Unsupported, "inlining its graphs would make the model many times larger");
+  Values outputs;
+  if (b.failed()) {
+    for (size_t index = 0; index < graph.outputs().size(); ++index)
+      outputs.push_back(b.placeholder());
+    return outputs;
+  }
+
+  nodeBudget -= graph.numNodes() + 1;
+  visited.insert(&graph);
+  callStack.push_back(&graph);
+  std::string callersObstacle = b.takeObstacle();
+  for (auto [input, argument] : llvm::zip(graph.inputs(), arguments))
+    mapping[input->id()] = argument;
+  for (const Value *capture : graph.captures())
+    mapping[capture->id()] = capture->outer() ? lookup(*capture->outer()) : nullptr;
+  for (Node *node : topologicalOrder(graph))
+    lowerNode(*node);
+  for (const Value *output : graph.outputs())
+    outputs.push_back(output ? lookup(*output) : b.placeholder());
+  if (!callersObstacle.empty())
+    b.inexpressible("{}", callersObstacle);
+  callStack.pop_back();
+  return outputs;
+}
+
+Graph &Lowerer::lowerEntry(Graph &native) {
+  // Values made from here on are ONNX values, and are never looked up.
+  if (mapping.empty())
+    mapping.resize(model.numValueIds());
+  for (const Graph *graph : visited)
+    for (const Value *value : graph->declarations())
+      mapping[value->id()] = nullptr;
+  root = &model.createGraph(native.name, Graph::Kind::Entry);
+  root->meta = native.meta;
+  OnnxBuilder &b = builder.emplace(*root);
+
+  Values inputs;
+  for (const Value *input : native.inputs())
+    inputs.push_back(addInput(*input));
+  Values outputs = inlineGraph(native, inputs);
+  if (std::optional<FaultSink::Failure> failure = b.takeFailure())
+    report(failure->fault, native, failure->message);
+
+  // Each output gets a node of its own to carry its name through the passes that follow.
+  auto expose = [&](Value *value, StringRef name) {
+    Value *output = b.op("Identity", {value});
+    output->name = name;
+    return output;
+  };
+  for (auto [output, source] : llvm::zip(outputs, native.outputs()))
+    output = expose(output, source ? source->name : "");
+  for (const Value *state : std::exchange(exposedStates, {}))
+    outputs.push_back(expose(lookup(*state), model.save(format("{}_next", state->name))));
+  root->setOutputs(outputs);
+  return *root;
+}

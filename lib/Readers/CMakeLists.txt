@@ -1,0 +1,1 @@
+mg_add_library(mgReaders RECURSE USES mgIR mgSchemas)

@@ -1,0 +1,1 @@
+mg_add_library(mgWriters RECURSE USES mgIR mgSchemas)

@@ -1,0 +1,190 @@
+#include "modelgraph/Writers/TextWriter.h"
+
+#include "Text/LiteralPrinter.h"
+
+using namespace mg;
+
+namespace {
+
+class Printer {
+public:
+  Printer(raw_ostream &out, const TextOptions &options)
+      : out(out), options(options), literals(out, options.fullWeights) {}
+
+  Error printModel(const Model &model);
+  void printNode(const Node &node, bool withMeta);
+
+private:
+  void printGraph(const Graph &graph);
+  void printDeclaration(const Value &value);
+  void printOpsets(ArrayRef<Opset> opsets);
+  void printMeta(Attrs meta);
+  void printUse(const Value *value);
+  void printUses(ArrayRef<Value *> values);
+  void printTyped(const Value &value, Type type);
+  Type typeOf(const Value &value) const {
+    return options.inferredTypes ? value.type() : value.declaredType();
+  }
+
+  raw_ostream &out;
+  const TextOptions &options;
+  LiteralPrinter literals;
+  NameTable valueNames;
+};
+
+} // namespace
+
+void Printer::printUse(const Value *value) {
+  if (value)
+    valueNames.print(out << '%', value, value->name);
+  else
+    out << "none";
+}
+
+void Printer::printUses(ArrayRef<Value *> values) {
+  llvm::interleaveComma(values, out, [&](const Value *value) { printUse(value); });
+}
+
+void Printer::printMeta(Attrs meta) {
+  if (meta.empty())
+    return;
+  out << " meta ";
+  literals.printDict(meta);
+}
+
+void Printer::printOpsets(ArrayRef<Opset> opsets) {
+  if (opsets.empty())
+    return;
+  out << " opset(";
+  llvm::interleaveComma(opsets, out, [&](const Opset &opset) {
+    printQuoted(out, opset.domain);
+    out << " = " << opset.version;
+  });
+  out << ')';
+}
+
+/// Prints " : type meta {...}", as far as there is anything to say.
+void Printer::printTyped(const Value &value, Type type) {
+  if (type.isUnknown() && value.meta.empty())
+    return;
+  out << " : ";
+  literals.printType(type);
+  printMeta(value.meta);
+}
+
+void Printer::printDeclaration(const Value &value) {
+  printUse(&value);
+  out << " = ";
+  if (value.kind() != Value::Kind::Constant)
+    out << (value.kind() == Value::Kind::State ? "state" : "undefined");
+  if (const Tensor *tensor = value.tensor()) {
+    out << (value.kind() == Value::Kind::Constant ? "const " : " ");
+    literals.printTensor(*tensor);
+  }
+  printTyped(value, value.declaredType());
+}
+
+void Printer::printNode(const Node &node, bool withMeta) {
+  printUses(node.results());
+  if (!node.results().empty())
+    out << " = ";
+  printIdentifier(out, node.op().dialect, /*allowDots=*/false);
+  printIdentifier(out << '.', node.op().name);
+  out << '(';
+  printUses(node.operands());
+  out << ')';
+  if (!node.captures().empty()) {
+    out << " captures(";
+    printUses(node.captures());
+    out << ')';
+  }
+  if (!node.attrs().empty()) {
+    out << ' ';
+    literals.printDict(node.attrs());
+  }
+  if (node.effects)
+    out << " effects";
+  if (withMeta && !node.name.empty())
+    printQuoted(out << " name ", node.name);
+  if (withMeta)
+    printMeta(node.meta);
+
+  bool hasTypes = llvm::any_of(node.results(), [&](const Value *result) {
+    return result && (!typeOf(*result).isUnknown() || (withMeta && !result->meta.empty()));
+  });
+  if (!hasTypes)
+    return;
+  out << " : ";
+  llvm::interleaveComma(node.results(), out, [&](const Value *result) {
+    literals.printType(result ? typeOf(*result) : Type());
+    if (result && withMeta)
+      printMeta(result->meta);
+  });
+}
+
+void Printer::printGraph(const Graph &graph) {
+  static constexpr StringLiteral keywords[] = {"graph", "body", "function", "delegate"};
+  valueNames = {};
+  out << "  " << keywords[unsigned(graph.kind)] << ' ';
+  literals.printGraphName(graph);
+
+  auto printParameters = [&](ArrayRef<Value *> values) {
+    llvm::interleaveComma(values, out, [&](const Value *value) {
+      printUse(value);
+      if (!typeOf(*value).isUnknown()) {
+        out << ": ";
+        literals.printType(typeOf(*value));
+      }
+      printMeta(value->meta);
+      if (const Tensor *initial = value->initialValue()) {
+        out << " = ";
+        literals.printTensor(*initial);
+      }
+    });
+  };
+  out << '(';
+  printParameters(graph.inputs());
+  if (!graph.captures().empty()) {
+    out << ") captures(";
+    printParameters(graph.captures());
+  }
+  out << ") -> (";
+  printUses(graph.outputs());
+  out << ')';
+  printOpsets(graph.opsets);
+  printMeta(graph.meta);
+  out << " {\n";
+  for (const Value *value : graph.declarations()) {
+    out << "    ";
+    printDeclaration(*value);
+    out << '\n';
+  }
+  for (const Node &node : graph.nodes()) {
+    out << "    ";
+    printNode(node, /*withMeta=*/true);
+    out << '\n';
+  }
+  out << "  }\n";
+}
+
+Error Printer::printModel(const Model &model) {
+  printIdentifier(out << "model ", model.format);
+  printOpsets(model.opsets);
+  printMeta(model.meta);
+  out << " {\n";
+  for (const Graph *graph : model.graphs())
+    printGraph(*graph);
+  out << "}\n";
+  return literals.takeError();
+}
+
+Error mg::writeText(const Model &model, raw_ostream &out, const TextOptions &options) {
+  return Printer(out, options).printModel(model);
+}
+
+std::string mg::nodeToText(const Node &node) {
+  std::string text;
+  llvm::raw_string_ostream out(text);
+  Printer(out, {}).printNode(node, /*withMeta=*/false);
+  return text;
+}

@@ -1,0 +1,7 @@
+file(GLOB sources CONFIGURE_DEPENDS Unit/*.cpp)
+find_package(GTest)
+if(GTest_FOUND AND sources)
+  add_executable(mg-unit-tests EXCLUDE_FROM_ALL ${sources})
+  target_link_libraries(mg-unit-tests PRIVATE mgToolSupport GTest::gtest_main)
+  set_target_properties(mg-unit-tests PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/libexec)
+endif()

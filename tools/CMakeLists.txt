@@ -1,0 +1,17 @@
+add_executable(mg-tblgen mg-tblgen/mg-tblgen.cpp mg-tblgen/OptionTables.cpp
+                         ${PROJECT_SOURCE_DIR}/lib/IR/ElementType.cpp)
+target_link_libraries(mg-tblgen PRIVATE mgMetadata dep_flatbuffers)
+set_target_properties(mg-tblgen PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/libexec)
+
+add_subdirectory(Common)
+
+# Each other folder is a tool of its own name.
+file(GLOB mains CONFIGURE_DEPENDS */mg*.cpp)
+list(FILTER mains EXCLUDE REGEX "mg-tblgen")
+foreach(main IN LISTS mains)
+  cmake_path(GET main STEM tool)
+  file(GLOB sources CONFIGURE_DEPENDS ${tool}/*.cpp)
+  add_executable(${tool} ${sources})
+  target_link_libraries(${tool} PRIVATE mgToolSupport)
+  install(TARGETS ${tool} COMPONENT tools)
+endforeach()

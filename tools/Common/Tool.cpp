@@ -1,0 +1,67 @@
+#include "Common/Tool.h"
+
+#include "modelgraph/Support/Text.h"
+
+#include "llvm/Support/Path.h"
+#include "llvm/Support/Process.h"
+
+using namespace mg;
+namespace cl = llvm::cl;
+
+static StringRef toolName;
+
+cl::OptionCategory &tool::options() {
+  static cl::OptionCategory category("Options");
+  return category;
+}
+
+static cl::list<std::string> dataFiles("data", cl::value_desc("file"), cl::cat(tool::options()),
+                                       cl::desc("A side file that does not lie beside the model"));
+
+ReadOptions tool::readOptions() { return {dataFiles}; }
+
+void tool::parseCommandLine(int argc, char **argv, StringRef overview) {
+  toolName = llvm::sys::path::filename(argv[0]);
+  cl::HideUnrelatedOptions(options());
+  cl::SetVersionPrinter([](raw_ostream &out) { out << toolName << " " MG_VERSION "\n"; });
+  if (!cl::ParseCommandLineOptions(argc, argv, overview, &llvm::errs()))
+    exit(BadUsage);
+}
+
+int tool::badUsage(StringRef message) {
+  printDiagnostic(llvm::errs(), {toolName.str(), Severity::Error, "", message.str()});
+  return BadUsage;
+}
+
+void tool::exit(int code) {
+  llvm::outs().flush();
+  if (std::error_code error = llvm::outs().error()) {
+    badUsage(format("cannot write to standard output: {}", error.message()));
+    code = Failure;
+  }
+  llvm::errs().flush();
+  std::_Exit(code);
+}
+
+Diagnostics tool::diagnose(const Problems &problems, StringRef file) {
+  Diagnostics diagnostics;
+  for (const Problem &problem : problems)
+    diagnostics.push_back({file.str(),
+                           stopsConversion(problem) ? Severity::Error : Severity::Warning, "",
+                           problem.message, locate(problem.site)});
+  return diagnostics;
+}
+
+int tool::printDiagnostics(const Diagnostics &diagnostics) {
+  raw_ostream &out = llvm::errs();
+  out.SetBuffered();
+  out.enable_colors(out.has_colors() && !llvm::sys::Process::GetEnv("NO_COLOR"));
+  int code = Success;
+  for (const Diagnostic &diagnostic : diagnostics) {
+    printDiagnostic(out, diagnostic);
+    if (diagnostic.severity == Severity::Error)
+      code = Failure;
+  }
+  out.flush();
+  return code;
+}

@@ -1,0 +1,33 @@
+// What every tool does around its own work.
+#pragma once
+
+#include "modelgraph/IR/Problem.h"
+#include "modelgraph/Readers/Reader.h"
+
+#include "llvm/Support/CommandLine.h"
+
+namespace mg::tool {
+
+enum ExitCode : uint8_t { Success = 0, Failure = 1, BadUsage = 2 };
+
+/// Options outside this category are LLVM's own, and are hidden.
+llvm::cl::OptionCategory &options();
+
+/// Exits with BadUsage if the arguments do not parse. \p overview heads --help.
+void parseCommandLine(int argc, char **argv, StringRef overview);
+
+/// Prints "tool: error: message" and returns BadUsage.
+int badUsage(StringRef message);
+
+/// --data.
+ReadOptions readOptions();
+
+/// Flushes the output and leaves without running destructors, which would only free memory.
+[[noreturn]] void exit(int code);
+
+Diagnostics diagnose(const Problems &problems, StringRef file);
+
+/// Prints to standard error. Returns Failure if there is an error among them.
+int printDiagnostics(const Diagnostics &diagnostics);
+
+} // namespace mg::tool
