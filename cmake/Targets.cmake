@@ -10,7 +10,7 @@ if(MG_SANITIZE)
   add_link_options(-fsanitize=${MG_SANITIZE})
 elseif(MG_STATIC)
   add_compile_options(-fno-pie)
-  add_link_options(-static -no-pie)
+  add_link_options(-static)
 endif()
 
 # mg_add_library(<name> [RECURSE] [SOURCES <extra file>...] [USES <library>...])
