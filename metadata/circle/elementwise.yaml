@@ -1,0 +1,3 @@
+dialect: tflite
+fbs: circle/options.fbs
+operators: []

@@ -1,0 +1,2 @@
+dialect: custom
+operators: []
