@@ -28,6 +28,8 @@ struct Window {
   std::pair<Dim, Dim> pads(size_t axis, Dim input, Dim kernel) const;
   /// Makes SAME padding explicit if the sizes allow. Returns whether it is now explicit.
   bool resolvePadding(ArrayRef<Dim> input, ArrayRef<Dim> kernel);
+  /// ONNX Runtime's auto_pad refuses dilations, and goes negative for a stride above the kernel.
+  bool suitsAutoPad(ArrayRef<Dim> kernel) const;
   /// strides, dilations, and pads or auto_pad. They refer to this object and to \p padStorage.
   AttrVector attributes(Ints &padStorage) const;
 };
@@ -35,5 +37,10 @@ struct Window {
 /// Pads the spatial axes of a channels-first value.
 Value *padSpatial(OnnxBuilder &b, Value *value, ArrayRef<int64_t> begin, ArrayRef<int64_t> end,
                   double fill);
+Value *padSpatial(OnnxBuilder &b, Value *value, Value *begin, Value *end, double fill);
+
+/// The SAME padding before and after the spatial extents \p input. All three are i64 vectors.
+std::pair<Value *, Value *> samePadsAtRunTime(OnnxBuilder &b, const Window &window, Value *input,
+                                              ArrayRef<int64_t> kernel);
 
 } // namespace mg

@@ -1,0 +1,1 @@
+"""Checks a converted model in ONNX Runtime. The other tools are native programs."""
