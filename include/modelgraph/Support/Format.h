@@ -27,6 +27,8 @@ template <typename T> auto formatArgument(const T &value) {
     return std::string_view(value);
   else if constexpr (std::is_convertible_v<const T &, StringRef>)
     return std::string_view(StringRef(value));
+  else if constexpr (std::is_convertible_v<const T &, ArrayRef<int64_t>> && std::is_class_v<T>)
+    return toString(ArrayRef<int64_t>(value));
   else
     return std::string(toString(value));
 }
