@@ -1,0 +1,81 @@
+// Rules about element types and shapes.
+
+#include "Lint/Rules.h"
+
+using namespace mg;
+
+const Rule rules::typeMismatch = {
+    .name = "type-mismatch",
+    .severity = Severity::Error,
+    .check = Fault::Type,
+    .summary = "An operator is given element types that it does not take.",
+    .why = "Runtimes refuse the model. It often follows a conversion to half precision that missed "
+           "a constant.",
+    .example = R"(model onnx opset("" = 17) {
+  graph @main(%x: f16[4], %bias: f32[4]) -> (%y) {
+    %y = onnx.Add(%x, %bias) : f16[4]
+  }
+})",
+    .hint = "cast the operand, or store it in the type that the operator takes",
+};
+
+const Rule rules::shapeMismatch = {
+    .name = "shape-mismatch",
+    .severity = Severity::Error,
+    .check = Fault::Shape,
+    .summary = "The shapes of a node's operands do not fit together.",
+    .why = "Many runtimes load such a model, and then fail at the first inference or read past the "
+           "end of a tensor. Only a mismatch that holds for every input size is reported.",
+    .example = R"(model onnx opset("" = 17) {
+  graph @main(%x: f32[N,16]) -> (%y) {
+    %w = const f32[32,16] splat(0.5)
+    %y = onnx.MatMul(%x, %w) : f32[N,32]
+  }
+})",
+    .hint = "check the layout of the operands and the shape of the model's inputs",
+};
+
+const Rule rules::invalidOperand = {
+    .name = "invalid-operand",
+    .severity = Severity::Error,
+    .check = Fault::Operand,
+    .summary = "A constant operand has an impossible value.",
+    .why = "An index, axis, size or count that is out of range makes one runtime fail and another "
+           "compute garbage.",
+    .example = R"(model onnx opset("" = 17) {
+  graph @main(%x: f32[4]) -> (%y) {
+    %index = const i64[1] [4]
+    %y = onnx.Gather(%x, %index) : f32[1]
+  }
+})",
+    .hint = "correct the constant, or the shape of the tensor that it applies to",
+};
+
+const Rule rules::declaredType = {
+    .name = "declared-type",
+    .severity = Severity::Error,
+    .check = Fault::DeclaredType,
+    .summary = "A value is declared with another element type than its operator gives.",
+    .why = "Runtimes refuse the model, or read the bytes as the wrong type.",
+    .example = R"(model onnx opset("" = 17) {
+  graph @main(%x: f32[N,4]) -> (%y) {
+    %y = onnx.ArgMax(%x) {axis = 1} : f32[N,1]
+  }
+})",
+    .hint = "declare the type that the operator gives, or add a cast",
+};
+
+const Rule rules::declaredShape = {
+    .name = "declared-shape",
+    .severity = Severity::Warning,
+    .check = Fault::DeclaredShape,
+    .summary = "A value is declared with another shape than its operator gives.",
+    .why = "Most runtimes compute shapes again, but optimisers and applications trust the declared "
+           "ones.",
+    .example = R"(model onnx opset("" = 17) {
+  graph @main(%x: f32[N,10]) -> (%y) {
+    %y = onnx.Relu(%x) : f32[N,1000]
+  }
+})",
+    .hint = "declare the shape that the operator gives",
+};
