@@ -1,0 +1,63 @@
+# Set-up and the everyday commands. CMake does the building.
+
+PRESET ?= release
+BUILD := $(if $(filter release,$(PRESET)),build,build/$(PRESET))
+BIN := $(BUILD)/bin
+PYTHON := .venv/test/bin/python
+export MG_BIN := $(abspath $(BIN))
+# Lets checkouts in different folders share compiled files.
+export CCACHE_BASEDIR := $(CURDIR)
+
+.PHONY: build demo test test-full lint format bench wheel clean
+.PRECIOUS: .venv/%/installed
+
+build:
+	@utils/install-packages.sh $$(cat requirements/apt.txt)
+	@test -f $(BUILD)/build.ninja || cmake --preset $(PRESET)
+	@cmake --build --preset $(PRESET)
+
+# PyTorch and TensorFlow disagree about their dependencies, so each has an environment of its own.
+.venv/%/installed: requirements/%.txt
+	@utils/install-packages.sh python3 python3-venv
+	python3 -m venv --clear $(@D)
+	$(@D)/bin/pip install --quiet --requirement $<
+	@touch $@
+
+demo: build
+	flatc --binary -o $(BUILD)/demo schemas/circle/circle.fbs examples/edges.json
+	$(BIN)/mglint --fail-on error $(BUILD)/demo/edges.circle
+	$(BIN)/mgconvert $(BUILD)/demo/edges.circle -o $(BUILD)/demo/edges.onnx
+	$(BIN)/mgopt $(BUILD)/demo/edges.onnx
+
+test: build .venv/test/installed
+	cmake --build --preset $(PRESET) --target mg-unit-tests
+	$(BUILD)/libexec/mg-unit-tests --gtest_brief=1
+	.venv/test/bin/lit --succinct --verbose test -D bin=$(BIN)
+	$(PYTHON) -m pytest --quiet
+
+test-full: test .venv/torch/installed .venv/tensorflow/installed
+	$(PYTHON) -m pytest --quiet test/full --ignore=test/full/torch --ignore=test/full/tensorflow
+	.venv/torch/bin/python -m pytest --quiet test/full/torch
+	.venv/tensorflow/bin/python -m pytest --quiet test/full/tensorflow
+
+CXX_FILES = $$(git ls-files '*.cpp' '*.h')
+
+lint: build .venv/test/installed
+	@utils/install-packages.sh clang-format-19 clang-tidy-19
+	cmake --build --preset $(PRESET) --target mg-unit-tests
+	clang-format-19 --dry-run --Werror $(CXX_FILES)
+	$(PYTHON) -m ruff format --check .
+	$(PYTHON) -m ruff check .
+	$(PYTHON) -m mypy
+	$(PYTHON) utils/run_clang_tidy.py $(BUILD)
+
+format: .venv/test/installed
+	@utils/install-packages.sh clang-format-19
+	clang-format-19 -i $(CXX_FILES)
+	$(PYTHON) -m ruff format .
+
+bench: build .venv/test/installed .venv/tensorflow/installed
+	PYTHONPATH=python:test $(PYTHON) -m bench --bin $(BIN) --tf2onnx-python .venv/tensorflow/bin/python $(ARGS)
+
+clean:
+	rm -rf build dist
