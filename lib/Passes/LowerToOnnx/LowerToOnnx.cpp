@@ -60,7 +60,9 @@ Problems mg::lowerToOnnx(Model &model, const LoweringOptions &options) {
 
 Problems mg::inferNativeTypes(Model &model, ExpansionObserver observer) {
   std::vector<Graph *> native = model.graphs();
+  // State changes from call to call, so nothing may be concluded from its first value.
   LoweringOptions options;
+  options.exposeState = true;
   Lowerer lowerer(model, options, observer);
   // Other graphs are inlined by their callers, which know more than their declared inputs do.
   for (bool entries : {true, false})

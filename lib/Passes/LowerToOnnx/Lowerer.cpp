@@ -6,9 +6,6 @@
 
 using namespace mg;
 
-/// ONNX keeps quantisation in operators, not in types.
-static Type plain(Type type) { return type.isTensor() ? type.withElement(type.element()) : type; }
-
 Lowerer::Lowerer(Model &model, const LoweringOptions &options, ExpansionObserver observer)
     : model(model), options(options), observer(observer),
       nodeBudget(100'000 + 16 * uint64_t(model.numNodeIds())) {}
@@ -19,74 +16,39 @@ void Lowerer::report(Fault fault, Site site, std::string message) {
     problems.push_back({fault, site, std::move(message)});
 }
 
-Value *Lowerer::addInput(const Value &native) {
-  // Symbols let inference follow a dynamic extent through the graph.
-  Type type = plain(native.type());
-  if (type.hasRank() && !type.isStatic()) {
-    Shape dims(type.dims());
-    for (auto [axis, dim] : llvm::enumerate(dims))
-      if (dim.isUnknown())
-        dim = model.freshSymbol(axis == 0 ? "batch" : "dim");
-    type = model.tensorType(type.element(), dims);
-  }
-  return root->addInput(root->createValue(native.name, type));
-}
-
-Value *Lowerer::initialState(const Value &native) {
-  if (options.exposeState) {
-    exposedStates.push_back(&native);
-    return addInput(native);
-  }
-  Type type = storedType(native);
-  const Tensor *initial = native.initialValue();
-  if (initial)
-    return root->createConstant(model.retypeTensor(*initial, plain(initial->type())));
-  if (!type.isStatic()) {
-    builder->fail(Fault::Unsupported, "state {} has no static shape", describe(native));
-    return builder->placeholder(plain(type));
-  }
-  // A real zero is the zero point.
-  const Tensor *zeroPoint =
-      isQuantized(type) && type.quantization() ? type.quantization()->zeroPoint : nullptr;
-  std::optional<Ints> points = zeroPoint ? zeroPoint->toInts(1) : std::nullopt;
-  int64_t zero = points && !points->empty() ? points->front() : 0;
-  return root->createConstant(model.computedTensor(plain(type), [=](MutableBytes bytes) {
-    for (int64_t index = 0; zero != 0 && index < type.numElements().valueOr(0); ++index)
-      storeInteger(type.element(), bytes.data(), index, zero);
-    return Error::success();
-  }));
-}
-
 Value *Lowerer::lookup(const Value &native) {
   Value *&lowered = mapping[native.id()];
   if (lowered)
     return lowered;
   if (native.kind() == Value::Kind::State)
-    return lowered = initialState(native);
+    return state->read(native);
   const Tensor *tensor = native.kind() == Value::Kind::Constant ? native.constant() : nullptr;
   if (!tensor) // The verifier reports an undefined value or a cycle.
     return builder->placeholder(Type::unranked(native.element()));
   if (tensor->type().quantization())
     tensor = model.retypeTensor(*tensor, plain(tensor->type()));
+  mappedConstants.push_back(&native);
   return lowered = root->addConstant(root->createValue(native.name), tensor);
 }
 
 void Lowerer::assign(const Value &native, Value *stored) {
-  if (&builder->graph() != root && native.kind() == Value::Kind::State) {
-    builder->inexpressible("state {} is changed inside control flow", describe(native));
+  if (native.kind() == Value::Kind::State) {
+    state->write(native, stored);
     return;
   }
+  if (native.kind() == Value::Kind::Capture)
+    builder->inexpressible("it changes {}, which belongs to an outer graph", describe(native));
+  if (native.kind() == Value::Kind::Constant)
+    mappedConstants.push_back(&native);
   mapping[native.id()] = stored;
 }
 
-Values Lowerer::passThrough(const Node &node) {
-  Values operands;
-  for (const Value *operand : node.operands())
-    operands.push_back(operand ? lookup(*operand) : nullptr);
-  SmallVector<Type> types;
-  for (const Value *result : node.results())
-    types.push_back(result ? plain(result->declaredType()) : Type());
-  return builder->foreignOp(options.customOpDomain, node.op().name, operands, types, node.attrs());
+void Lowerer::initialize(Graph &graph) {
+  if (!initializers.insert(&graph).second)
+    return;
+  if (&builder->graph() != root)
+    builder->inexpressible("it initialises the model inside control flow");
+  state->initialize([&] { inlineGraph(graph, {}); });
 }
 
 Values Lowerer::decode(const Node &node) {
@@ -98,8 +60,10 @@ Values Lowerer::decode(const Node &node) {
   if (!decoder)
     decoder = findDecoder(node.op());
 
-  if (!options.customOpDomain.empty() && (!schema || (!*decoder && node.op().dialect == "custom")))
-    return passThrough(node);
+  bool isConvertible = *decoder && schema->unsupported.empty();
+  if (!options.customOpDomain.empty() && !isConvertible &&
+      (!schema || node.op().dialect == "custom"))
+    return passThrough(node, options.customOpDomain, *this, b);
   if (!schema) {
     b.fail(Fault::Unsupported, "it has no known definition");
     return {};
@@ -122,13 +86,6 @@ Values Lowerer::decode(const Node &node) {
   OpReader reader(node, *this, b);
   Values results = (*decoder)(reader, b);
   reader.finish();
-  results.resize(node.results().size());
-  for (auto [native, lowered] : llvm::zip(node.results(), results)) {
-    if (native && lowered)
-      lowered = toStored(b, lowered, native->declaredType());
-    else if (native && native->hasUses())
-      b.inexpressible("result {} has no counterpart in ONNX", describe(*native));
-  }
   return results;
 }
 
@@ -164,6 +121,13 @@ void Lowerer::lowerNode(Node &node) {
   Graph::NodeList &emitted = b.graph().nodes();
   Node *previous = emitted.empty() ? nullptr : &emitted.back();
   Values results = decode(node);
+  results.resize(node.results().size());
+  for (auto [native, lowered] : llvm::zip(node.results(), results)) {
+    if (native && lowered)
+      lowered = toStored(b, lowered, native->declaredType());
+    else if (native && native->hasUses() && !b.failed())
+      b.inexpressible("result {} has no counterpart in ONNX", describe(*native));
+  }
 
   std::optional<FaultSink::Failure> failure = b.takeFailure();
   std::string obstacle = b.takeObstacle();
@@ -195,7 +159,7 @@ void Lowerer::lowerNode(Node &node) {
       observer(node, *next);
 }
 
-Values Lowerer::inlineGraph(Graph &graph, ArrayRef<Value *> arguments) {
+bool Lowerer::canInline(const Graph &graph, ArrayRef<Value *> arguments) {
   OnnxBuilder &b = *builder;
   if (arguments.size() != graph.inputs().size())
     b.fail(Fault::Arity, "graph '{}' takes {}, but is given {}", graph.name,
@@ -206,8 +170,17 @@ Values Lowerer::inlineGraph(Graph &graph, ArrayRef<Value *> arguments) {
     b.fail(Fault::Unsupported, "graphs are nested more than {} deep", limits::nesting);
   else if (graph.numNodes() >= nodeBudget)
     b.fail(Fault::Unsupported, "inlining its graphs would make the model many times larger");
+  for (auto [input, argument] : llvm::zip(graph.inputs(), arguments))
+    if (argument && elementsConflict(input->declaredType(), argument->type()))
+      b.fail(Fault::Type, "graph '{}' takes {} as {}, but is given {}", graph.name,
+             describe(*input), input->declaredType(), argument->type());
+  return !b.failed();
+}
+
+Values Lowerer::inlineGraph(Graph &graph, ArrayRef<Value *> arguments) {
+  OnnxBuilder &b = *builder;
   Values outputs;
-  if (b.failed()) {
+  if (!canInline(graph, arguments)) {
     for (size_t index = 0; index < graph.outputs().size(); ++index)
       outputs.push_back(b.placeholder());
     return outputs;
@@ -235,16 +208,18 @@ Graph &Lowerer::lowerEntry(Graph &native) {
   // Values made from here on are ONNX values, and are never looked up.
   if (mapping.empty())
     mapping.resize(model.numValueIds());
-  for (const Graph *graph : visited)
-    for (const Value *value : graph->declarations())
-      mapping[value->id()] = nullptr;
+  for (const Value *constant : std::exchange(mappedConstants, {}))
+    mapping[constant->id()] = nullptr;
+  sharedValues.clear();
+  initializers.clear();
   root = &model.createGraph(native.name, Graph::Kind::Entry);
   root->meta = native.meta;
   OnnxBuilder &b = builder.emplace(*root);
+  state.emplace(*root, options.exposeState);
 
   Values inputs;
   for (const Value *input : native.inputs())
-    inputs.push_back(addInput(*input));
+    inputs.push_back(addInput(*root, input->name, input->type()));
   Values outputs = inlineGraph(native, inputs);
   if (std::optional<FaultSink::Failure> failure = b.takeFailure())
     report(failure->fault, native, failure->message);
@@ -257,8 +232,7 @@ Graph &Lowerer::lowerEntry(Graph &native) {
   };
   for (auto [output, source] : llvm::zip(outputs, native.outputs()))
     output = expose(output, source ? source->name : "");
-  for (const Value *state : std::exchange(exposedStates, {}))
-    outputs.push_back(expose(lookup(*state), model.save(format("{}_next", state->name))));
+  state->finish([&](Value *last, StringRef name) { outputs.push_back(expose(last, name)); });
   root->setOutputs(outputs);
   return *root;
 }

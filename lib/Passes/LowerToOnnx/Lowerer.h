@@ -1,5 +1,6 @@
 #pragma once
 
+#include "LowerToOnnx/ModelState.h"
 #include "modelgraph/IR/Dialects/OpReader.h"
 #include "modelgraph/Passes/LowerToOnnx.h"
 
@@ -21,13 +22,18 @@ public:
   Value *lookup(const Value &native) override;
   void assign(const Value &native, Value *stored) override;
   Values inlineGraph(Graph &graph, ArrayRef<Value *> arguments) override;
+  Variables &variables() override { return state->variables; }
+  Value *readVariable(StringRef name, Type expected) override {
+    return state->read(name, expected);
+  }
+  void writeVariable(StringRef name, Value *stored) override { state->write(name, stored); }
+  void initialize(Graph &graph) override;
+  Value *&shared(StringRef key) override { return sharedValues[key]; }
 
 private:
-  Value *addInput(const Value &native);
-  Value *initialState(const Value &native);
+  bool canInline(const Graph &graph, ArrayRef<Value *> arguments);
   void lowerNode(Node &node);
   Values decode(const Node &node);
-  Values passThrough(const Node &node);
   void bindResult(Node &node, Value &native, Value *lowered);
   void report(Fault fault, Site site, std::string message);
 
@@ -40,7 +46,12 @@ private:
   std::vector<Value *> mapping;
   /// By the id of an operator.
   std::vector<std::optional<Decoder>> decoders;
-  std::vector<const Value *> exposedStates;
+  // These last for one entry.
+  std::optional<ModelState> state;
+  llvm::StringMap<Value *> sharedValues;
+  std::vector<const Value *> mappedConstants;
+  llvm::DenseSet<const Graph *> initializers;
+
   SmallVector<const Graph *> callStack;
   llvm::DenseSet<const Graph *> visited;
   /// Bounds inlining, which a few graphs that call each other twice would make exponential.
@@ -48,5 +59,8 @@ private:
   Problems problems;
   llvm::DenseSet<std::pair<const Node *, Fault>> reported;
 };
+
+/// Copies an operator that has no lowering into \p domain, and returns its results as reals.
+Values passThrough(const Node &node, StringRef domain, LoweringScope &scope, OnnxBuilder &b);
 
 } // namespace mg

@@ -6,6 +6,8 @@
 
 namespace mg {
 
+class Variables;
+
 /// What a decoder may ask of the pass that runs it.
 class LoweringScope {
 public:
@@ -16,6 +18,18 @@ public:
   /// Lowers the nodes of \p graph at the builder's position, and returns its outputs. Both are in
   /// stored form. Problems inside it are reported on its own nodes.
   virtual Values inlineGraph(Graph &graph, ArrayRef<Value *> arguments) = 0;
+  /// The state that an IfSpec or a WhileSpec has to carry.
+  virtual Variables &variables() = 0;
+
+  // Variables that operators refer to by name, from any graph.
+
+  /// One that was never written holds zeros of type \p expected.
+  virtual Value *readVariable(StringRef name, Type expected) = 0;
+  virtual void writeVariable(StringRef name, Value *stored) = 0;
+  /// Lowers a graph that runs once, before the first call. What it writes is the initial state.
+  virtual void initialize(Graph &graph) = 0;
+  /// Facts that one operator leaves for another, such as the contents of a table. Null at first.
+  virtual Value *&shared(StringRef key) = 0;
 
 protected:
   ~LoweringScope() = default;
