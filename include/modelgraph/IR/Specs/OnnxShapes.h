@@ -13,4 +13,7 @@ namespace mg {
 /// schema here.
 void inferOnnxNode(Node &node, FaultSink &sink);
 
+/// The most that is true of a value that has either type. Extents that differ become unknown.
+Type joinTypes(Model &model, Type a, Type b);
+
 } // namespace mg

@@ -1,0 +1,197 @@
+// Matrix products.
+
+#include "ShapeContext.h"
+
+#include "llvm/ADT/StringExtras.h"
+
+using namespace mg;
+using namespace mg::shapes;
+
+static void multiply(ShapeContext &c, ArrayRef<Dim> a, ArrayRef<Dim> b) {
+  Dim inner = b[b.size() == 1 ? 0 : b.size() - 2];
+  if (provablyDiffer(a.back(), inner))
+    c.fail(Fault::Shape, "cannot multiply {} by {}: the inner dimensions are {} and {}", a, b,
+           a.back(), inner);
+  auto batchOf = [](ArrayRef<Dim> dims) {
+    return dims.drop_back(std::min<size_t>(dims.size(), 2));
+  };
+  Shape dims = c.broadcast(batchOf(a), batchOf(b));
+  if (a.size() > 1)
+    dims.push_back(a[a.size() - 2]);
+  if (b.size() > 1)
+    dims.push_back(b.back());
+  c.setShape(dims);
+}
+
+static bool haveRanks(ShapeContext &c, size_t right) {
+  bool hasLeft = c.expectMinRank(0, "the left operand", 1);
+  return c.expectMinRank(right, "the right operand", 1) && hasLeft;
+}
+
+template <size_t right> static void inferMatMul(ShapeContext &c) {
+  if (haveRanks(c, right))
+    multiply(c, c.in(0).dims(), c.in(right).dims());
+}
+
+static void inferFusedMatMul(ShapeContext &c) {
+  auto arrange = [&](size_t operand, StringRef swapsLast, StringRef movesFirst) {
+    Shape dims(c.in(operand).dims());
+    if (dims.size() > 2 && c.integer(movesFirst))
+      std::rotate(dims.begin(), dims.begin() + 1, dims.end() - 1);
+    if (dims.size() > 1 && c.integer(swapsLast))
+      std::swap(dims[dims.size() - 2], dims.back());
+    return dims;
+  };
+  if (haveRanks(c, 1))
+    multiply(c, arrange(0, "transA", "transBatchA"), arrange(1, "transB", "transBatchB"));
+}
+
+static void gemm(ShapeContext &c, size_t right, size_t bias) {
+  // ONNX Runtime reads a vector on the left as one row.
+  c.expectRank(0, "the left operand", 1, 2);
+  c.expectRank(right, "the right operand", 2);
+  auto matrix = [&](size_t operand, StringRef flag) {
+    Type type = c.in(operand);
+    Dim rows = type.rank() == 1 ? 1 : type.dim(0);
+    return c.integer(flag) ? Shape{type.dim(-1), rows} : Shape{rows, type.dim(-1)};
+  };
+  multiply(c, matrix(0, "transA"), matrix(right, "transB"));
+  if (c.out().hasRank())
+    c.expectBroadcastsTo(bias, "bias", c.out().dims());
+}
+
+static void inferGemm(ShapeContext &c) { gemm(c, 1, 2); }
+
+static void inferQGemm(ShapeContext &c) {
+  c.setElement(c.has(8) ? c.in(8).element() : ElementType::F32);
+  gemm(c, 3, 6);
+}
+
+static void inferGemmFloat8(ShapeContext &c) {
+  c.setElementFrom("dtype", ElementType::F32);
+  gemm(c, 1, 2);
+}
+
+/// A product with packed weights, whose extents only the attributes K and N give.
+static void inferPackedMatMul(ShapeContext &c) {
+  if (c.expectMinRank(0, "the left operand", 1))
+    multiply(c, c.in(0).dims(), {c.size("K"), c.size("N")});
+}
+
+static void inferDet(ShapeContext &c) {
+  if (!c.expectMinRank(0, "input", 2))
+    return;
+  c.same(c.in(0).dim(-2), c.in(0).dim(-1), "the matrices are {} by {}, but must be square");
+  c.setShape(c.in(0).dims().drop_back(2));
+}
+
+static void inferCDist(ShapeContext &c) {
+  c.expectRank(0, "the left operand", 2);
+  c.expectRank(1, "the right operand", 2);
+  multiply(c, {c.in(0).dim(0), c.in(0).dim(1)}, {c.in(1).dim(1), c.in(1).dim(0)});
+}
+
+namespace {
+
+/// One operand's part of an Einsum equation.
+struct Subscripts {
+  explicit Subscripts(StringRef term)
+      : before(term.split("...").first), after(term.split("...").second),
+        hasEllipsis(term.contains("...")) {}
+
+  size_t size() const { return before.size() + after.size(); }
+  bool isValid() const {
+    return llvm::all_of(before, llvm::isAlpha) && llvm::all_of(after, llvm::isAlpha);
+  }
+
+  StringRef before;
+  StringRef after;
+  bool hasEllipsis;
+};
+
+struct Label {
+  Dim extent = 1;
+  size_t count = 0;
+};
+
+} // namespace
+
+static void inferEinsum(ShapeContext &c) {
+  std::string equation = c.text("equation").str();
+  std::erase(equation, ' ');
+  auto [left, right] = StringRef(equation).split("->");
+  SmallVector<StringRef> terms;
+  left.split(terms, ',');
+  if (terms.size() != c.numOperands())
+    return c.fail(Fault::Attribute, "equation '{}' has {}, but the node has {}", equation,
+                  plural(terms.size(), "term"), plural(c.numOperands(), "operand"));
+  if (!Subscripts(right).isValid() ||
+      !llvm::all_of(terms, [](StringRef term) { return Subscripts(term).isValid(); }))
+    return c.fail(Fault::Attribute, "equation '{}' is malformed", equation);
+
+  std::array<Label, 128> labels;
+  Shape batch;
+  for (auto [operand, text] : llvm::enumerate(terms)) {
+    Subscripts term(text);
+    Shape dims(c.in(operand).dims());
+    if (!c.in(operand).hasRank() && term.hasEllipsis)
+      return;
+    if (!c.in(operand).hasRank())
+      dims.resize(term.size());
+    if (term.hasEllipsis ? dims.size() < term.size() : dims.size() != term.size())
+      return c.fail(Fault::Shape, "term '{}' does not fit an operand of shape {}", text, dims);
+    auto bind = [&](StringRef letters, ArrayRef<Dim> extents) {
+      for (auto [letter, extent] : llvm::zip(letters, extents)) {
+        Label &label = labels[letter];
+        std::optional<Dim> joint = broadcastDims(label.extent, extent);
+        if (!joint)
+          c.fail(Fault::Shape, "subscript '{}' stands for both {} and {}", letter, label.extent,
+                 extent);
+        label = {joint.value_or(Dim()), label.count + 1};
+      }
+    };
+    bind(term.before, dims);
+    bind(term.after, ArrayRef(dims).take_back(term.after.size()));
+    batch = c.broadcast(batch, ArrayRef(dims).slice(term.before.size(), dims.size() - term.size()));
+  }
+
+  std::string implicit = "...";
+  for (auto [letter, label] : llvm::enumerate(labels))
+    if (label.count == 1)
+      implicit += char(letter);
+  Subscripts output(left.size() == equation.size() ? StringRef(implicit) : right);
+  Shape dims;
+  auto append = [&](StringRef letters) {
+    for (char letter : letters) {
+      if (labels[letter].count == 0)
+        c.fail(Fault::Attribute, "equation '{}' gives subscript '{}', which no operand has",
+               equation, letter);
+      dims.push_back(labels[letter].extent);
+    }
+  };
+  append(output.before);
+  if (output.hasEllipsis)
+    dims.append(batch);
+  append(output.after);
+  c.setShape(dims);
+}
+
+ArrayRef<ShapeRule> shapes::matMulRules() {
+  static constexpr ShapeRule rules[] = {
+      {"MatMul MatMulInteger", inferMatMul<1>},
+      {"QLinearMatMul", inferMatMul<3>},
+      {"Gemm", inferGemm},
+      {"Det", inferDet},
+      {"Einsum", inferEinsum},
+      {"DynamicQuantizeMatMul GemmFastGelu MatMulInteger16 MatMulIntegerToFloat", inferMatMul<1>,
+       microsoft},
+      {"FusedMatMul FusedMatMulActivation SparseToDenseMatMul TransposeMatMul", inferFusedMatMul,
+       microsoft},
+      {"FusedGemm", inferGemm, microsoft},
+      {"QGemm", inferQGemm, microsoft},
+      {"GemmFloat8", inferGemmFloat8, microsoft},
+      {"MatMulBnb4 MatMulNBits", inferPackedMatMul, microsoft},
+      {"CDist", inferCDist, microsoft},
+  };
+  return rules;
+}

@@ -1,0 +1,63 @@
+// Recurrent layers.
+
+#include "ShapeContext.h"
+
+using namespace mg;
+using namespace mg::shapes;
+
+template <int64_t numGates> static void inferRecurrent(ShapeContext &c) {
+  Type input = c.in(0);
+  c.expectRank(0, "input", 3);
+  Dim directions =
+      c.choice("direction", {"forward", "reverse", "bidirectional"}) == "bidirectional" ? 2 : 1;
+  bool isBatchFirst = c.integer("layout") != 0;
+  // DynamicQuantizeLSTM stores its weights transposed.
+  bool isTransposed = !c.node.op().isOnnx;
+  Dim steps = input.dim(isBatchFirst ? 1 : 0);
+  Dim batch = input.dim(isBatchFirst ? 0 : 1);
+  Dim hidden = c.hasAttribute("hidden_size") ? Dim(c.positive("hidden_size"))
+                                             : c.in(2).dim(isTransposed ? 1 : 2);
+  Dim rows = hidden * numGates;
+  auto weights = [&](Dim columns) {
+    return isTransposed ? Shape{directions, columns, rows} : Shape{directions, rows, columns};
+  };
+  c.expectShape(1, "the input weight", weights(input.dim(2)));
+  c.expectShape(2, "the recurrent weight", weights(hidden));
+  c.expectShape(3, "bias", {directions, rows * 2});
+  c.expectShape(4, "the list of sequence lengths", batch);
+  Shape state = isBatchFirst ? Shape{batch, directions, hidden} : Shape{directions, batch, hidden};
+  c.expectShape(5, "the initial hidden state", state);
+  c.expectShape(6, "the initial cell state", state);
+  c.expectShape(7, "the peephole weight", {directions, hidden * 3});
+
+  Dim numActivations = directions * std::max<int64_t>(numGates - 1, 1);
+  size_t given = c.node.attrs().get("activations").list().size();
+  // A plain RNN's default lists two, whatever its direction.
+  if (given != 0 && !numActivations.is(given) && !(numGates == 1 && given == 2))
+    c.fail(Fault::Attribute, "there are {} activations, but the layer needs {}", given,
+           numActivations);
+
+  c.setShape(isBatchFirst ? Shape{batch, steps, directions, hidden}
+                          : Shape{steps, directions, batch, hidden});
+  c.setShape(state, 1);
+  c.setShape(state, 2);
+}
+
+static void inferAttnLstm(ShapeContext &c) {
+  Dim directions = c.text("direction") == "bidirectional" ? 2 : 1;
+  Shape state{directions, c.in(0).dim(1), c.size("hidden_size")};
+  c.setShape({c.in(0).dim(0), state[0], state[1], state[2]});
+  c.setShape(state, 1);
+  c.setShape(state, 2);
+}
+
+ArrayRef<ShapeRule> shapes::recurrentRules() {
+  static constexpr ShapeRule rules[] = {
+      {"RNN", inferRecurrent<1>},
+      {"GRU", inferRecurrent<3>},
+      {"LSTM", inferRecurrent<4>},
+      {"DynamicQuantizeLSTM", inferRecurrent<4>, microsoft},
+      {"AttnLSTM", inferAttnLstm, microsoft},
+  };
+  return rules;
+}
