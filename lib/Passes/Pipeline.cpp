@@ -1,5 +1,8 @@
 #include "modelgraph/Passes/Pipeline.h"
 
+#include "Transforms/Transforms.h"
+
+#include "modelgraph/IR/Target.h"
 #include "modelgraph/IR/Verifier.h"
 #include "modelgraph/Passes/InferTypes.h"
 
@@ -38,5 +41,16 @@ Problems mg::runPasses(Model &model, ArrayRef<const Pass *> selected, const Pass
       break;
     llvm::append_range(problems, pass->run(model, options));
   }
+  return problems;
+}
+
+std::pair<int64_t, int64_t> mg::opsetRange() {
+  return {13, *Target::oldest().highestOpset(onnxDialect)};
+}
+
+Problems mg::convertToOnnx(Model &model, const PassOptions &options) {
+  Problems problems = runPasses(model, &passes[2], options);
+  if (llvm::none_of(problems, stopsConversion))
+    llvm::append_range(problems, checkWritable(model));
   return problems;
 }
