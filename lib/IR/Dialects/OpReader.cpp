@@ -22,9 +22,22 @@ const Value *OpReader::require(StringRef name) {
   return value;
 }
 
+bool OpReader::computesInHalf() {
+  auto isHalfActivation = [&](const Value *value) {
+    return value && value->kind() != Value::Kind::Constant && value->element() == ElementType::F16;
+  };
+  if (!isHalf)
+    isHalf = llvm::any_of(source.operands(), isHalfActivation) ||
+             llvm::any_of(source.results(), isHalfActivation);
+  return *isHalf;
+}
+
 Value *OpReader::real(const Value &native) {
   Value *value = lowering.lookup(native);
   Type type = storedType(native);
+  if (native.kind() == Value::Kind::Constant && type.element() == ElementType::F16 &&
+      !computesInHalf())
+    return builder.cast(value, ElementType::F32);
   return isQuantized(type) ? dequantize(builder, value, type) : value;
 }
 

@@ -1,5 +1,6 @@
 #include "modelgraph/IR/Specs/Detection.h"
 
+#include "modelgraph/IR/Specs/Checks.h"
 #include "modelgraph/IR/Specs/ControlFlow.h"
 
 #include <cmath>
@@ -14,17 +15,6 @@ static Value *gatherRows(OnnxBuilder &b, Value *data, Value *rows) {
 
 static Value *gatherColumn(OnnxBuilder &b, Value *matrix, int64_t column) {
   return b.op("Gather", {matrix, b.integer(column)}, {{"axis", 1}});
-}
-
-static Value *oneElement(OnnxBuilder &b, Value *value, StringRef role) {
-  if (value && provablyDiffer(value->type().numElements(), 1))
-    b.fail(Fault::Shape, "{} {} must have one element", role, value->type());
-  return value ? b.reshape(value, {1}) : nullptr;
-}
-
-static void checkShape(OnnxBuilder &b, const Value *value, StringRef role, ArrayRef<Dim> dims) {
-  if (shapesConflict(value->type(), b.model().tensorType(value->element(), dims)))
-    b.fail(Fault::Shape, "{} must have shape {}, not {}", role, dims, value->type());
 }
 
 Value *mg::padRows(OnnxBuilder &b, Value *value, Value *rows, double fill) {

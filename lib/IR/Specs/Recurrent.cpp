@@ -1,5 +1,6 @@
 #include "modelgraph/IR/Specs/Recurrent.h"
 
+#include "modelgraph/IR/Specs/Checks.h"
 #include "modelgraph/IR/Specs/ControlFlow.h"
 #include "modelgraph/IR/Specs/Quantization.h"
 
@@ -59,14 +60,16 @@ public:
   /// \p gates are in ONNX's order.
   Layer(OnnxBuilder &b, const SequenceInput &input, ArrayRef<Gate> gates, const Value *projection);
 
-  void check(const Value *value, StringRef role, ArrayRef<Dim> dims) const;
-  void checkOutput(const Value *state) const { check(state, "the state", {batch, outputs}); }
+  void checkOutput(const Value *state) const {
+    checkShape(b, state, "the state", {batch, outputs});
+  }
   /// One parameter of all gates, end to end. Gates that lack it have zeros. Null if all do.
   Value *pack(Parameter parameter) const;
   /// Makes ONNX's RNN, GRU or LSTM.
   RecurrentResults native(StringRef name, ArrayRef<Value *> states, Value *peepholes,
                           AttrVector attrs) const;
   /// Makes a Scan. \p step gets the sum of both products for each gate, and the present states.
+  /// It returns the next states and its output.
   RecurrentResults scan(ArrayRef<Value *> states,
                         function_ref<Values(ArrayRef<Value *>, ArrayRef<Value *>)> step) const;
   Value *stateOrZeros(Value *state, int64_t width) const;
@@ -99,25 +102,20 @@ Layer::Layer(OnnxBuilder &b, const SequenceInput &input, ArrayRef<Gate> gates,
     b.fail(Fault::Arity, "a gate lacks its input or recurrent weights");
     return;
   }
-  check(input.value, "the input", Shape(3));
-  check(gates.back().inputWeights, "the input weights", Shape(2));
-  check(projection, "the projection", Shape(2));
+  checkShape(b, input.value, "the input", Shape(3));
+  checkShape(b, gates.back().inputWeights, "the input weights", Shape(2));
+  checkShape(b, projection, "the projection", Shape(2));
   units = b.requireStatic(gates.back().inputWeights->dim(0), "the number of units");
   outputs = projection ? b.requireStatic(projection->dim(0), "the number of outputs") : units;
-  check(projection, "the projection", {outputs, units});
+  checkShape(b, projection, "the projection", {outputs, units});
   for (const Gate &gate : gates) {
-    check(gate.inputWeights, "the input weights", {units, input.value->dim(2)});
-    check(gate.recurrentWeights, "the recurrent weights", {units, outputs});
-    check(gate.bias, "a bias", {units});
-    check(gate.recurrentBias, "a bias", {units});
-    check(gate.peephole, "the peephole weights", {units});
-    check(gate.normScale, "the normalisation weights", {units});
+    checkShape(b, gate.inputWeights, "the input weights", {units, input.value->dim(2)});
+    checkShape(b, gate.recurrentWeights, "the recurrent weights", {units, outputs});
+    checkShape(b, gate.bias, "a bias", {units});
+    checkShape(b, gate.recurrentBias, "a bias", {units});
+    checkShape(b, gate.peephole, "the peephole weights", {units});
+    checkShape(b, gate.normScale, "the normalisation weights", {units});
   }
-}
-
-void Layer::check(const Value *value, StringRef role, ArrayRef<Dim> dims) const {
-  if (value && shapesConflict(value->type(), b.model().tensorType(value->element(), dims)))
-    b.fail(Fault::Shape, "{} must have shape {}, not {}", role, dims, value->type());
 }
 
 Value *Layer::pack(Parameter parameter) const {
@@ -169,9 +167,7 @@ Layer::scan(ArrayRef<Value *> states,
     if (gates.size() > 1)
       sums =
           b.ops("Split", {sums[0], b.ints(Ints(gates.size(), units))}, gates.size(), {{"axis", 1}});
-    Values next = step(sums, present);
-    next.push_back(next.front());
-    return next;
+    return step(sums, present);
   };
   Values results = build(b, ScanSpec{Values(states), {fromInput}, input.reversed, advance});
   return {swapTimeAndBatch(results.back()), results[0], states.size() > 1 ? results[1] : nullptr};
@@ -195,7 +191,8 @@ RecurrentResults mg::build(OnnxBuilder &b, const RnnSpec &rnn) {
                         {{"activations", Attribute::ofList(name)}});
   return layer.scan(layer.stateOrZeros(rnn.initialOutput, layer.units),
                     [&](ArrayRef<Value *> sums, ArrayRef<Value *>) -> Values {
-                      return {activate(b, addBiases(b, sums[0], rnn.gate), rnn.activation)};
+                      return Values(2,
+                                    activate(b, addBiases(b, sums[0], rnn.gate), rnn.activation));
                     });
 }
 
@@ -228,8 +225,17 @@ static bool mayReachClip(const LstmSpec &lstm, Dim steps) {
   return largest + double(steps.valueOr(0)) > lstm.cellClip;
 }
 
-/// Returns the next output and cell state. \p sums are in ONNX's order, and may lack the first.
-static Values stepLstm(OnnxBuilder &b, const LstmSpec &lstm, ArrayRef<Value *> sums, Value *cell) {
+static Value *mix(OnnxBuilder &b, Value *old, Value *next, double oldShare) {
+  if (oldShare == 0)
+    return next;
+  Value *kept = b.mul(old, b.like(old, oldShare));
+  return b.add(kept, b.mul(next, b.like(next, 1 - oldShare)));
+}
+
+/// \p sums are in ONNX's order, and may lack the first.
+static Values stepLstm(OnnxBuilder &b, const LstmSpec &lstm, ArrayRef<Value *> sums,
+                       ArrayRef<Value *> states) {
+  Value *cell = states[1];
   auto finish = [&](const Gate &gate, Value *sum) {
     if (gate.peephole)
       sum = b.add(sum, b.mul(cell, gate.peephole));
@@ -249,10 +255,13 @@ static Values stepLstm(OnnxBuilder &b, const LstmSpec &lstm, ArrayRef<Value *> s
   Value *shown = open(lstm.outputGate, last[0]);
   Value *output = b.mul(shown, activate(b, cell, lstm.activation));
   if (lstm.projection) {
+    output = roundTo(b, output, lstm.hiddenStorage);
     output = b.op("Gemm", {output, lstm.projection, lstm.projectionBias}, {{"transB", 1}});
     output = clampMagnitude(b, output, lstm.projectionClip);
   }
-  return {roundTo(b, output, lstm.outputStorage), cell};
+  output = roundTo(b, output, lstm.outputStorage);
+  return {mix(b, states[0], output, lstm.outputZoneout), mix(b, states[1], cell, lstm.cellZoneout),
+          output};
 }
 
 RecurrentResults mg::build(OnnxBuilder &b, const LstmSpec &lstm) {
@@ -260,19 +269,20 @@ RecurrentResults mg::build(OnnxBuilder &b, const LstmSpec &lstm) {
   bool isCoupled = !lstm.inputGate.inputWeights && !lstm.inputGate.recurrentWeights;
   Layer layer(b, lstm.input, ArrayRef(gates).drop_front(isCoupled), lstm.projection);
   layer.checkOutput(lstm.initialOutput);
-  layer.check(lstm.initialCell, "the cell state", {layer.batch, layer.units});
-  layer.check(lstm.projectionBias, "the projection bias", {layer.outputs});
+  checkShape(b, lstm.initialCell, "the cell state", {layer.batch, layer.units});
+  checkShape(b, lstm.projectionBias, "the projection bias", {layer.outputs});
   if (b.failed())
     return failedLayer(b);
 
   StringRef activation = nativeName(lstm.activation);
   if (activation.empty() || lstm.projection || isQuantized(lstm.outputStorage) ||
-      isQuantized(lstm.cellStorage) || mayReachClip(lstm, layer.steps) ||
+      isQuantized(lstm.cellStorage) || lstm.outputZoneout != 0 || lstm.cellZoneout != 0 ||
+      mayReachClip(lstm, layer.steps) ||
       llvm::any_of(gates, [](const Gate &gate) { return gate.normScale; }))
     return layer.scan({layer.stateOrZeros(lstm.initialOutput, layer.outputs),
                        layer.stateOrZeros(lstm.initialCell, layer.units)},
                       [&](ArrayRef<Value *> sums, ArrayRef<Value *> states) {
-                        return stepLstm(b, lstm, sums, states[1]);
+                        return stepLstm(b, lstm, sums, states);
                       });
 
   // ONNX couples the gates the other way round, but 1 - sigmoid(x) is sigmoid(-x).

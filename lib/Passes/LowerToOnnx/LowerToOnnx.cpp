@@ -4,6 +4,9 @@
 
 using namespace mg;
 
+/// The oldest version of ai.onnx.ml that has all that specs use.
+static constexpr int64_t machineLearningOpset = 2;
+
 static StringRef signatureKey(const Graph &graph) {
   return graph.meta.get("signature").dict().get("key").text();
 }
@@ -43,9 +46,11 @@ Problems mg::lowerToOnnx(Model &model, const LoweringOptions &options) {
   // A decoder may build a body only to learn its types, and then drop it.
   SmallVector<Opset, 2> opsets = {{"", OnnxBuilder::opset}};
   for (size_t next = 0; next < lowered.size(); ++next) {
-    for (const Node &node : lowered[next]->nodes()) {
+    for (Node &node : lowered[next]->nodes()) {
       node.forEachGraph([&](Graph &body) { lowered.push_back(&body); });
       StringRef domain = node.op().dialect;
+      if (domain == "ai.onnx.ml")
+        node.setOp(model.getOperator(domain, node.op().name, machineLearningOpset));
       if (!node.op().isOnnx &&
           llvm::none_of(opsets, [&](Opset opset) { return opset.domain == domain; }))
         opsets.push_back({domain, node.op().version.value_or(1)});

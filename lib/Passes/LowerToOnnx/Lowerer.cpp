@@ -36,8 +36,9 @@ void Lowerer::assign(const Value &native, Value *stored) {
     state->write(native, stored);
     return;
   }
-  if (native.kind() == Value::Kind::Capture)
-    builder->inexpressible("it changes {}, which belongs to an outer graph", describe(native));
+  if (native.kind() == Value::Kind::Capture ||
+      (native.kind() == Value::Kind::Constant && &builder->graph() != root))
+    builder->inexpressible("it changes {}, which outlives its branch or loop", describe(native));
   if (native.kind() == Value::Kind::Constant)
     mappedConstants.push_back(&native);
   mapping[native.id()] = stored;
@@ -116,6 +117,27 @@ void Lowerer::bindResult(Node &node, Value &native, Value *lowered) {
   native.setType(isQuantized(declared) ? declared.withShapeOf(lowered->type()) : lowered->type());
 }
 
+/// Whether leaving \p node out can change nothing but its results, as with a gradient's operators.
+static bool isSelfContained(const Node &node) {
+  return node.schema() && !node.schema()->unsupported.empty() && !node.effects &&
+         llvm::none_of(node.operands(), [](const Value *operand) {
+           return operand && (operand->kind() == Value::Kind::State ||
+                              operand->element() == ElementType::Resource);
+         });
+}
+
+void Lowerer::reportObstacle(Node &node, StringRef reason) {
+  Gap gap = {{Fault::Unsupported, node, format("cannot convert {}: {}", displayName(node), reason)},
+             {}};
+  for (const Value *result : node.results())
+    if (result)
+      gap.placeholders.push_back(mapping[result->id()]);
+  if (isSelfContained(node) && llvm::none_of(gap.placeholders, std::mem_fn(&Value::constant)))
+    gaps.push_back(std::move(gap));
+  else
+    report(gap.problem.fault, node, std::move(gap.problem.message));
+}
+
 void Lowerer::lowerNode(Node &node) {
   OnnxBuilder &b = *builder;
   Graph::NodeList &emitted = b.graph().nodes();
@@ -134,10 +156,6 @@ void Lowerer::lowerNode(Node &node) {
   bool isInvalid = failure && failure->fault != Fault::Unsupported;
   if (isInvalid)
     report(failure->fault, node, failure->message);
-  else if (failure || !obstacle.empty())
-    report(Fault::Unsupported, node,
-           format("cannot convert {}: {}", displayName(node),
-                  obstacle.empty() ? failure->message : obstacle));
 
   for (auto [index, native] : llvm::enumerate(node.results())) {
     if (!native)
@@ -148,7 +166,11 @@ void Lowerer::lowerNode(Node &node) {
     else
       mapping[native->id()] =
           b.placeholder(isInvalid ? Type::unranked(declared.element()) : declared);
+    if (!firstComplexNode && isComplex(mapping[native->id()]->element()))
+      firstComplexNode = &node;
   }
+  if (!isInvalid && (failure || !obstacle.empty()))
+    reportObstacle(node, obstacle.empty() ? failure->message : obstacle);
 
   if (Node *last = emitted.empty() ? nullptr : &emitted.back();
       last != previous && last->name.empty())
@@ -204,6 +226,43 @@ Values Lowerer::inlineGraph(Graph &graph, ArrayRef<Value *> arguments) {
   return outputs;
 }
 
+void mg::eraseUnusedNodes(Graph &graph) {
+  for (Node &node : llvm::make_early_inc_range(llvm::reverse(graph.nodes())))
+    if (llvm::none_of(node.results(), [](const Value *value) { return value && value->hasUses(); }))
+      graph.erase(node);
+}
+
+/// Reports what can be judged only once the whole ONNX graph is there.
+void Lowerer::checkEntry(const Graph &native, size_t earlierProblems) {
+  // A node that failed has cut the graph in two, and what came before it may well be needed.
+  bool isWhole = llvm::none_of(ArrayRef(problems).drop_front(earlierProblems), stopsConversion);
+  if (!gaps.empty())
+    eraseUnusedNodes(*root);
+  auto isNeeded = [](const Gap &gap) {
+    return llvm::any_of(gap.placeholders, std::mem_fn(&Value::hasUses));
+  };
+  isWhole &= llvm::none_of(gaps, isNeeded);
+  for (Gap &gap : std::exchange(gaps, {}))
+    if (isNeeded(gap) || (!isWhole && !gap.problem.site.node->hasEffects()))
+      report(gap.problem.fault, gap.problem.site, std::move(gap.problem.message));
+
+  for (const Value *value : llvm::concat<Value *const>(native.inputs(), native.outputs())) {
+    ElementType element = value ? value->element() : ElementType::Unknown;
+    if (isComplex(element) || element == ElementType::Resource || element == ElementType::Variant) {
+      problems.push_back({Fault::Unsupported, *value,
+                          format("cannot convert {}: ONNX runtimes take no {} inputs or outputs",
+                                 describe(*value), element)});
+      isWhole = false;
+    }
+  }
+  const Node *source = std::exchange(firstComplexNode, nullptr);
+  if (source && isWhole && !removeComplexValues(*root))
+    report(Fault::Unsupported, *source,
+           format("cannot convert {}: its complex result reaches an operator that ONNX has only "
+                  "for real numbers",
+                  displayName(*source)));
+}
+
 Graph &Lowerer::lowerEntry(Graph &native) {
   // Values made from here on are ONNX values, and are never looked up.
   if (mapping.empty())
@@ -212,6 +271,7 @@ Graph &Lowerer::lowerEntry(Graph &native) {
     mapping[constant->id()] = nullptr;
   sharedValues.clear();
   initializers.clear();
+  size_t earlierProblems = problems.size();
   root = &model.createGraph(native.name, Graph::Kind::Entry);
   root->meta = native.meta;
   OnnxBuilder &b = builder.emplace(*root);
@@ -234,5 +294,6 @@ Graph &Lowerer::lowerEntry(Graph &native) {
     output = expose(output, source ? source->name : "");
   state->finish([&](Value *last, StringRef name) { outputs.push_back(expose(last, name)); });
   root->setOutputs(outputs);
+  checkEntry(native, earlierProblems);
   return *root;
 }

@@ -35,6 +35,8 @@ private:
   void lowerNode(Node &node);
   Values decode(const Node &node);
   void bindResult(Node &node, Value &native, Value *lowered);
+  void reportObstacle(Node &node, StringRef reason);
+  void checkEntry(const Graph &native, size_t earlierProblems);
   void report(Fault fault, Site site, std::string message);
 
   Model &model;
@@ -51,6 +53,13 @@ private:
   llvm::StringMap<Value *> sharedValues;
   std::vector<const Value *> mappedConstants;
   llvm::DenseSet<const Graph *> initializers;
+  /// Nodes that stop the conversion only if an output depends on one of their placeholders.
+  struct Gap {
+    Problem problem;
+    Values placeholders;
+  };
+  std::vector<Gap> gaps;
+  const Node *firstComplexNode = nullptr;
 
   SmallVector<const Graph *> callStack;
   llvm::DenseSet<const Graph *> visited;
@@ -62,5 +71,11 @@ private:
 
 /// Copies an operator that has no lowering into \p domain, and returns its results as reals.
 Values passThrough(const Node &node, StringRef domain, LoweringScope &scope, OnnxBuilder &b);
+
+/// Replaces the complex values of an ONNX graph by their parts. False if some remain.
+bool removeComplexValues(Graph &graph);
+
+/// Erases the nodes of an ONNX graph, but not those of its bodies, that no output depends on.
+void eraseUnusedNodes(Graph &graph);
 
 } // namespace mg

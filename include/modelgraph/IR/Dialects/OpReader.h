@@ -16,7 +16,8 @@ public:
   /// Later readers of \p native get \p stored.
   virtual void assign(const Value &native, Value *stored) = 0;
   /// Lowers the nodes of \p graph at the builder's position, and returns its outputs. Both are in
-  /// stored form. Problems inside it are reported on its own nodes.
+  /// stored form. Problems inside it are reported on its own nodes. Afterwards lookup() still finds
+  /// its values.
   virtual Values inlineGraph(Graph &graph, ArrayRef<Value *> arguments) = 0;
   /// The state that an IfSpec or a WhileSpec has to carry.
   virtual Variables &variables() = 0;
@@ -47,7 +48,8 @@ public:
   const Node &node() const { return source; }
   LoweringScope &scope() const { return lowering; }
 
-  // Operands as real numbers: quantised ones are dequantised.
+  // Operands as real numbers: quantised ones are dequantised, and f16 weights are widened unless
+  // the node computes in f16.
 
   Value *operand(StringRef name);
   /// Also checks the rank. An unknown rank is taken to be \p rank.
@@ -109,11 +111,13 @@ public:
 private:
   size_t position(StringRef name) const;
   const Value *require(StringRef name);
+  bool computesInHalf();
 
   const Node &source;
   LoweringScope &lowering;
   OnnxBuilder &builder;
   llvm::SmallBitVector wasRead;
+  std::optional<bool> isHalf;
 };
 
 /// The only code that knows a native operator's conventions. It returns a value for each result:

@@ -72,6 +72,11 @@ struct LstmSpec {
   /// Where one of these is quantised, that state is rounded and saturated to it at each step.
   Type outputStorage;
   Type cellStorage;
+  /// The same for the output before its projection.
+  Type hiddenStorage;
+  /// The share of each state that keeps its old value. The sequence holds unmixed outputs.
+  double outputZoneout = 0;
+  double cellZoneout = 0;
 };
 
 struct RecurrentResults {
