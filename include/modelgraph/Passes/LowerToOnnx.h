@@ -16,6 +16,9 @@ struct LoweringOptions {
   std::string customOpDomain;
 };
 
+/// The graph that LoweringOptions::entry picks. If there is none, null and a problem.
+Graph *findEntry(const Model &model, StringRef wanted, Problems &problems);
+
 /// Replaces the graphs of a verified native model by one ONNX graph with the same interface. If
 /// a problem stops the conversion, the model keeps its graphs.
 Problems lowerToOnnx(Model &model, const LoweringOptions &options = {});

@@ -11,7 +11,7 @@ static StringRef signatureKey(const Graph &graph) {
   return graph.meta.get("signature").dict().get("key").text();
 }
 
-static Graph *findEntry(const Model &model, StringRef wanted, Problems &problems) {
+Graph *mg::findEntry(const Model &model, StringRef wanted, Problems &problems) {
   std::vector<std::string> names;
   for (Graph *graph : model.graphs()) {
     if (graph->kind != Graph::Kind::Entry)
