@@ -15,6 +15,7 @@ endfunction()
 mg_import(dep_llvm llvm/Support/Error.h LLVMSupport LLVMDemangle)
 mg_import(dep_fmt fmt/core.h)
 mg_import(dep_flatbuffers flatbuffers/idl.h flatbuffers)
+mg_import(dep_minizip minizip/unzip.h minizip z)
 mg_import(dep_protobuf google/protobuf/message.h protobuf z)
 mg_import(dep_yaml yaml-cpp/yaml.h yaml-cpp)
 

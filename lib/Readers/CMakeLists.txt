@@ -1,1 +1,1 @@
-mg_add_library(mgReaders RECURSE USES mgIR mgSchemas)
+mg_add_library(mgReaders RECURSE USES mgIR mgSchemas dep_minizip)

@@ -182,6 +182,8 @@ Expected<Attribute> AttributeReader::readValue(const reflection::Type &type, Bas
   const auto *string = reinterpret_cast<const flatbuffers::String *>(*start);
   if (!verifier.VerifyString(string))
     return outOfBounds();
+  if (Error error = budget.charge(string->size()))
+    return error;
   return Attribute(text(string));
 }
 
@@ -214,11 +216,11 @@ Expected<Attribute> AttributeReader::readVector(const reflection::Type &type,
   size_t count = loadAt<flatbuffers::uoffset_t>(vector);
   const uint8_t *first = vector + sizeof(flatbuffers::uoffset_t);
   bool isEnum = schema.enumOf(type) != nullptr;
-  if (base == reflection::UByte && !isEnum)
-    return Attribute(asText({first, count}));
   if (Error error = budget.charge(count))
     return error;
 
+  if (base == reflection::UByte && !isEnum)
+    return Attribute(asText({first, count}));
   if (flatbuffers::IsFloat(base)) {
     MutableArrayRef<double> reals = model.allocate<double>(count);
     for (auto [index, real] : llvm::enumerate(reals))
