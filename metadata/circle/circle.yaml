@@ -1,5 +1,11 @@
-# Circle has every TFLite operator. These are the ones whose options it spells differently.
+# Circle has every TFLite operator, and spells the options of one differently.
 dialect: circle
 extends: tflite
 fbs: circle/options.fbs
-operators: []
+operators:
+  - name: BATCH_MATMUL
+    operands: [x, y]
+    results: [output]
+    options: CircleBatchMatMulOptions
+    ignore: [asymmetric_quantize_inputs]
+    decode: decodeCircleBatchMatMul
