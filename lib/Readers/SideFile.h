@@ -9,4 +9,8 @@ namespace mg {
 Expected<std::unique_ptr<MappedFile>> openSideFile(StringRef modelPath, StringRef name,
                                                    const ReadOptions &options);
 
+/// The path that openSideFile() would open, which is the same for every spelling of \p name.
+Expected<std::string> locateSideFile(StringRef modelPath, StringRef name,
+                                     const ReadOptions &options);
+
 } // namespace mg

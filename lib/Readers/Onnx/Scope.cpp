@@ -1,0 +1,109 @@
+#include "Onnx/Scope.h"
+
+using namespace mg;
+
+Value *Scope::announce(StringRef name) {
+  Value *value = graph.createValue(name);
+  sawDuplicate |= !values.insert_as(value, name).second;
+  return value;
+}
+
+void Scope::bind(Value *value) { *values.find_as(value->name) = value; }
+
+Value *Scope::resolve(StringRef name) {
+  Value *later = nullptr;
+  for (const Scope *scope = this; scope; scope = scope->parent) {
+    Value *value = scope->findLocal(name);
+    if (value && value->kind() != Value::Kind::Undefined)
+      return value;
+    later = later ? later : value;
+  }
+  return later ? later : announce(name);
+}
+
+static bool isDeclared(const Value &value) {
+  return !value.declaredType().isUnknown() || !value.meta.empty();
+}
+
+/// Returns whether \p info becomes the value's own declaration. A name may have several: as an
+/// input, as outputs and in value_info, in that order of precedence.
+bool Scope::declare(Value &value, const ValueInfo &info, std::optional<size_t> output) {
+  bool isTaken = value.kind() == Value::Kind::Input && graph.kind != Graph::Kind::Function;
+  isTaken |= isDeclared(value) || declaredOutputs.contains(&value);
+  bool isEmpty = info.type.isUnknown() && info.meta.empty();
+  if (value.kind() == Value::Kind::Undefined && !isTaken && !redeclarations.contains(&value))
+    graph.addUndefined(&value);
+  if (output)
+    declaredOutputs.insert(&value);
+  if (value.position.line == 0)
+    value.position = info.position;
+  if (!isTaken && (output || !isEmpty)) {
+    value.declare(info.type);
+    value.meta = info.meta;
+    return true;
+  }
+
+  bool isSame = info.type == value.declaredType() &&
+                Attribute::ofDict(info.meta) == Attribute::ofDict(value.meta);
+  if (output && isSame)
+    return false;
+  AttrVector entry = {output ? NamedAttr{"output", *output} : NamedAttr{"value_info", true}};
+  if (!isSame) {
+    entry.push_back({"type", Attribute::ofType(&info.type)});
+    llvm::append_range(entry, info.meta);
+  }
+  redeclarations[&value].push_back(graph.model().clone(Attribute::ofDict(entry)));
+  return false;
+}
+
+void Scope::declareTypes(Decoder &decoder) {
+  for (Value *capture : graph.captures())
+    values.insert_as(capture, capture->name);
+  for (auto [index, info] : llvm::enumerate(outputs))
+    declare(*graph.outputs()[index], info, index);
+
+  std::vector<const Value *> stored;
+  stored.reserve(valueInfos.size());
+  for (Bytes bytes : valueInfos) {
+    ValueInfo info = decoder.readValueInfo(bytes);
+    Value *value = findLocal(info.name);
+    value = value ? value : announce(info.name);
+    declare(*value, info, std::nullopt);
+    stored.push_back(value);
+  }
+
+  if (!stored.empty()) {
+    std::vector<const Value *> natural;
+    natural.reserve(stored.size());
+    graph.forEachValue([&](Value &value) {
+      bool isParameter = value.kind() == Value::Kind::Input && graph.kind != Graph::Kind::Function;
+      if (isDeclared(value) && !isParameter && !declaredOutputs.contains(&value))
+        natural.push_back(&value);
+      if (auto *more = redeclarations.find(&value); more != redeclarations.end())
+        for (const Attribute &entry : more->second)
+          if (entry.dict().get("value_info"))
+            natural.push_back(&value);
+    });
+    recordOrder(graph, "value_info_order", natural, stored);
+  }
+  for (auto &[value, entries] : redeclarations)
+    value->meta = graph.model().with(value->meta, "redeclared", Attribute::ofList(entries));
+}
+
+void mg::recordOrder(Graph &graph, StringRef key, ArrayRef<const Value *> natural,
+                     ArrayRef<const Value *> stored) {
+  if (natural == stored)
+    return;
+  llvm::DenseMap<const Value *, int64_t> next(natural.size());
+  for (auto [index, value] : llvm::enumerate(natural))
+    next.try_emplace(value, index);
+  std::vector<int64_t> order;
+  order.reserve(stored.size());
+  for (const Value *value : stored)
+    order.push_back(next[value]++);
+  // As a tensor, a long list stays out of the way in textual IR.
+  Model &model = graph.model();
+  const Tensor *tensor =
+      model.intTensor(model.staticType(ElementType::I32, int64_t(order.size())), order);
+  graph.meta = model.with(graph.meta, key, tensor);
+}

@@ -1,0 +1,35 @@
+#pragma once
+
+#include "Onnx/Encoder.h"
+
+namespace mg {
+
+/// Encodes the messages that name values: the model, graphs, functions, nodes and attributes.
+class ModelEncoder : public Encoder {
+public:
+  ModelEncoder(const Model &model, const Names &names, StringRef dataLocation)
+      : Encoder(model, dataLocation), names(names) {}
+
+  /// Called once to measure and once to write.
+  void writeModel();
+
+private:
+  int64_t irVersion() const;
+  void writeProvenance();
+  void writeGraph(int number, const Graph &graph);
+  void writeFunction(const Graph &function);
+  void writeInitializers(const Graph &graph, bool sparse);
+  void writeInterface(const Graph &graph);
+  void writeValueInfos(int number, const Graph &graph);
+  void writeNodes(int number, const Graph &graph);
+  void writeNode(const Node &node);
+  void writeAttribute(int number, const NamedAttr &attr, const AttrSchema *schema, Attrs ownerMeta);
+  int attributeType(const Attribute &value, const AttrSchema *schema, Attrs meta) const;
+  void writeItem(int type, const Attribute &value, Attrs meta);
+
+  const Names &names;
+  llvm::DenseSet<const Graph *> written;
+  unsigned depth = 0;
+};
+
+} // namespace mg

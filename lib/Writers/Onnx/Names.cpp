@@ -1,0 +1,104 @@
+#include "Onnx/Names.h"
+
+#include "modelgraph/Support/Limits.h"
+
+#include "llvm/Support/JSON.h"
+
+using namespace mg;
+
+std::string mg::toUtf8(StringRef text) {
+  return llvm::json::isUTF8(text) ? text.str() : llvm::json::fixUTF8(text);
+}
+
+StringRef Names::Namespace::invent(StringRef stem, llvm::StringSaver &saver) {
+  for (unsigned &count = counts[stem];;)
+    if (StringRef name = saver.save(stem + "_" + llvm::Twine(++count)); claim(name))
+      return name;
+}
+
+Names::Names(const Model &model) : lowered(isLowered(model)) {
+  nameValues(model);
+  nameGraphs(model);
+  if (lowered)
+    nameNodes(model);
+}
+
+StringRef Names::legal(StringRef name) {
+  return !lowered || llvm::json::isUTF8(name) ? name : saver.save(toUtf8(name));
+}
+
+StringRef Names::of(const Value *value) const {
+  for (unsigned depth = 0; value && value->outer() && depth <= limits::nesting; ++depth)
+    value = value->outer();
+  if (!value)
+    return {};
+  return valueNames[value->id()].empty() ? value->name : valueNames[value->id()];
+}
+
+void Names::nameValues(const Model &model) {
+  valueNames.resize(model.numValueIds());
+  Namespace everywhere;
+  std::vector<const Value *> unnamed;
+  for (const Graph *graph : model.graphs()) {
+    // ONNX lets sibling graphs share names. A converted model does without that.
+    Namespace local;
+    auto keepName = [&](const Value &value) {
+      if (value.kind() == Value::Kind::Capture || !valueNames[value.id()].empty())
+        return;
+      StringRef name = legal(value.name);
+      bool isFirst = everywhere.claim(name);
+      if (lowered ? isFirst : value.kind() == Value::Kind::Undefined || local.claim(name))
+        valueNames[value.id()] = name;
+      else
+        unnamed.push_back(&value);
+    };
+    for (const Value *capture : graph->captures())
+      if (capture->hasUses())
+        local.claim(capture->name);
+    // Callers know the interface by its names.
+    for (ArrayRef<Value *> interface : {graph->inputs(), graph->outputs()})
+      for (const Value *value : interface)
+        if (value)
+          keepName(*value);
+    graph->forEachValue(keepName);
+  }
+
+  for (const Value *value : unnamed) {
+    const Node *node = value->definingNode();
+    StringRef stem = !value->name.empty()                  ? legal(value->name)
+                     : node                                ? node->op().name
+                     : value->kind() == Value::Kind::Input ? "input"
+                                                           : "constant";
+    if (valueNames[value->id()].empty())
+      valueNames[value->id()] = everywhere.invent(stem, saver);
+  }
+}
+
+void Names::nameNodes(const Model &model) {
+  nodeNames.resize(model.numNodeIds());
+  Namespace names;
+  std::vector<const Node *> unnamed;
+  for (const Graph *graph : model.graphs()) {
+    for (const Node &node : graph->nodes()) {
+      if (StringRef name = legal(node.name); names.claim(name))
+        nodeNames[node.id()] = name;
+      else
+        unnamed.push_back(&node);
+    }
+  }
+  for (const Node *node : unnamed)
+    nodeNames[node->id()] =
+        names.invent(node->name.empty() ? node->op().name : legal(node->name), saver);
+}
+
+void Names::nameGraphs(const Model &model) {
+  Namespace names;
+  for (const Graph *graph : model.graphs()) {
+    StringRef name = legal(graph->name);
+    if (name.empty())
+      name = graph == model.mainGraph() ? "main" : names.invent("body", saver);
+    else if (!names.claim(name) && lowered && graph->kind != Graph::Kind::Function)
+      name = names.invent(name, saver);
+    graphNames[graph] = name;
+  }
+}

@@ -1,0 +1,53 @@
+#pragma once
+
+#include "modelgraph/IR/Model.h"
+
+#include "llvm/ADT/DenseMap.h"
+#include "llvm/ADT/DenseSet.h"
+#include "llvm/Support/StringSaver.h"
+
+namespace mg {
+
+/// Whether the model was converted from another format, and so has no ONNX file to be true to.
+inline bool isLowered(const Model &model) { return bool(model.meta.get("source_format")); }
+
+/// \p text with anything that is not UTF-8 replaced.
+std::string toUtf8(StringRef text);
+
+/// The names under which things are written. ONNX refers to values by name, while in the IR a name
+/// may be empty or repeated. A model that was read from ONNX keeps every name that can be kept.
+class Names {
+public:
+  explicit Names(const Model &model);
+
+  /// Empty for an omitted operand or result.
+  StringRef of(const Value *value) const;
+  StringRef of(const Node &node) const { return lowered ? nodeNames[node.id()] : node.name; }
+  StringRef of(const Graph &graph) const { return graphNames.lookup(&graph); }
+
+private:
+  class Namespace {
+  public:
+    /// False if the name is in use.
+    bool claim(StringRef name) { return !name.empty() && taken.insert(name).second; }
+    StringRef invent(StringRef stem, llvm::StringSaver &saver);
+
+  private:
+    llvm::DenseSet<StringRef> taken;
+    llvm::DenseMap<StringRef, unsigned> counts;
+  };
+
+  StringRef legal(StringRef name);
+  void nameValues(const Model &model);
+  void nameNodes(const Model &model);
+  void nameGraphs(const Model &model);
+
+  bool lowered;
+  llvm::BumpPtrAllocator arena;
+  llvm::StringSaver saver{arena};
+  std::vector<StringRef> valueNames;
+  std::vector<StringRef> nodeNames;
+  llvm::DenseMap<const Graph *, StringRef> graphNames;
+};
+
+} // namespace mg
