@@ -62,7 +62,8 @@ class Whisper(torch.nn.Module):
         self.model = transformers.WhisperForConditionalGeneration(config)
 
     def forward(self, features, ids):
-        return self.model(input_features=features, decoder_input_ids=ids).logits
+        mask = torch.ones_like(ids)
+        return self.model(features, decoder_input_ids=ids, decoder_attention_mask=mask).logits
 
 
 def network(name):

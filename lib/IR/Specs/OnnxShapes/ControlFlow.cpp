@@ -53,8 +53,7 @@ static void setJoined(ShapeContext &c, Type a, Type b, size_t result) {
 
 static void inferIf(ShapeContext &c) {
   c.expectOneElement(0, "the condition");
-  const Graph *branches[] = {c.node.attr("then_branch").graph(),
-                             c.node.attr("else_branch").graph()};
+  const Graph *branches[] = {c.attr("then_branch").graph(), c.attr("else_branch").graph()};
   for (auto [branch, name] : llvm::zip(branches, ArrayRef<StringRef>{"then", "else"})) {
     if (!branch)
       return;
@@ -123,7 +122,7 @@ static Dim tripCount(const ShapeContext &c, const Graph &body) {
 }
 
 static void inferLoop(ShapeContext &c) {
-  const Graph *body = c.node.attr("body").graph();
+  const Graph *body = c.attr("body").graph();
   size_t numCarried = std::max<size_t>(c.numOperands(), 2) - 2;
   c.expectOneElement(0, "the trip count");
   c.expectOneElement(1, "the condition");
@@ -166,7 +165,7 @@ static void inferBatchedScan(ShapeContext &c, const Graph &body, size_t numState
 }
 
 static void inferScan(ShapeContext &c) {
-  const Graph *body = c.node.attr("body").graph();
+  const Graph *body = c.attr("body").graph();
   size_t numInputs = c.numOperands() - (c.version() < 9 && c.numOperands() > 0);
   size_t numScanned = c.positive("num_scan_inputs");
   if (numScanned > numInputs)
@@ -211,7 +210,7 @@ static void inferScan(ShapeContext &c) {
 }
 
 static void inferSequenceMap(ShapeContext &c) {
-  const Graph *body = c.node.attr("body").graph();
+  const Graph *body = c.attr("body").graph();
   if (!body || !expectSignature(c, *body, c.numOperands(), c.numResults()))
     return;
   // A symbol of the body may stand for another extent in each item.

@@ -45,7 +45,7 @@ Window::Window(ShapeContext &c, ArrayRef<Dim> kernel)
   if (llvm::any_of(kernel, [](Dim dim) { return dim.valueOr(1) < 1; }))
     c.fail(Fault::Attribute, "the kernel is {}, but each extent must be at least 1", kernel);
   // ONNX Runtime reads an empty string as NOTSET.
-  if (c.node.attrs().get("auto_pad").text().empty())
+  if (c.attrs.get("auto_pad").text().empty())
     return;
   StringRef mode = c.choice("auto_pad", {"NOTSET", "SAME_UPPER", "SAME_LOWER", "VALID"});
   isSame = mode.starts_with("SAME");
@@ -54,7 +54,7 @@ Window::Window(ShapeContext &c, ArrayRef<Dim> kernel)
 }
 
 Ints Window::read(StringRef name, size_t perAxis, int64_t least) const {
-  ArrayRef<int64_t> values = c.node.attrs().get(name).ints();
+  ArrayRef<int64_t> values = c.attrs.get(name).ints();
   size_t count = perAxis * kernel.size();
   if (!values.empty() && values.size() != count)
     c.fail(Fault::Attribute, "{} has {}, but a {}-D window needs {}", name,
@@ -65,7 +65,7 @@ Ints Window::read(StringRef name, size_t perAxis, int64_t least) const {
 }
 
 Shape Window::slide(ArrayRef<Dim> input) const {
-  bool roundsUp = c.node.attrs().get("ceil_mode").integer() != 0;
+  bool roundsUp = c.attrs.get("ceil_mode").integer() != 0;
   Shape output;
   for (auto [axis, extent] : llvm::enumerate(input)) {
     Dim stride = strides[axis];
@@ -132,7 +132,7 @@ static std::optional<Shape> filterOf(ShapeContext &c, size_t operand) {
   Shape filter = hasFilter ? Shape(c.in(operand).dims()) : Shape(c.in(0).rank());
   if (c.is("NhwcConv"))
     std::rotate(filter.begin() + 1, filter.end() - 1, filter.end());
-  ArrayRef<int64_t> stated = c.node.attrs().get("kernel_shape").ints();
+  ArrayRef<int64_t> stated = c.attrs.get("kernel_shape").ints();
   if (stated.empty())
     return filter;
   ArrayRef<Dim> kernel = ArrayRef(filter).drop_front(2);

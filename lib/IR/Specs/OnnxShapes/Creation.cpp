@@ -29,7 +29,7 @@ static const Tensor *tensorOf(Model &model, const Attribute &value, StringRef na
 }
 
 static void inferConstant(ShapeContext &c) {
-  Attrs attrs = c.node.attrs();
+  Attrs attrs = c.attrs;
   if (attrs.size() != 1)
     return c.fail(Fault::Attribute, "Constant has {}, but must have exactly one",
                   plural(attrs.size(), "value attribute"));
@@ -43,7 +43,7 @@ static void inferConstant(ShapeContext &c) {
 }
 
 static void inferConstantOfShape(ShapeContext &c) {
-  const Tensor *value = c.node.attr("value").tensor();
+  const Tensor *value = c.attr("value").tensor();
   c.setElement(value ? value->element() : ElementType::F32);
   if (value && value->numElements() != 1)
     return c.fail(Fault::Attribute, "the fill value has shape {}, but must have one element",
@@ -61,7 +61,7 @@ static void inferShape(ShapeContext &c) {
   if (!input.hasRank())
     return c.setRank(1);
   auto bound = [&](StringRef name, int64_t fallback) {
-    Attribute stored = c.node.attrs().get(name);
+    Attribute stored = c.attrs.get(name);
     int64_t axis = stored ? stored.integer() : fallback;
     return std::clamp<int64_t>(axis < 0 ? axis + input.rank() : axis, 0, input.rank());
   };
@@ -127,6 +127,16 @@ static void inferMultinomial(ShapeContext &c) {
   c.setShape({c.in(0).dim(0), c.positive("sample_size")});
 }
 
+static void inferGivenTensorFill(ShapeContext &c) {
+  if (c.hasAttribute("shape"))
+    return c.setShape(toShape(c.ints("shape")));
+  if (c.integer("input_as_shape") || !c.in(0).hasRank())
+    return;
+  Shape dims(c.in(0).dims());
+  llvm::append_range(dims, c.ints("extra_shape"));
+  c.setShape(dims);
+}
+
 ArrayRef<ShapeRule> shapes::creationRules() {
   static constexpr ShapeRule rules[] = {
       {"Constant", inferConstant},
@@ -139,6 +149,7 @@ ArrayRef<ShapeRule> shapes::creationRules() {
       {"EyeLike", inferEyeLike},
       {"Multinomial", inferMultinomial},
       {"Range", inferRange, microsoft},
+      {"GivenTensorFill", inferGivenTensorFill},
   };
   return rules;
 }

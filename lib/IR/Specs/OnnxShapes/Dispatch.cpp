@@ -52,7 +52,8 @@ static ShapeFunction findFunction(const Operator &op) {
     static const FunctionTable standard(onnxDialect);
     return standard.find(op.schema);
   }
-  static const FunctionTable others[] = {FunctionTable(microsoft), FunctionTable(machineLearning)};
+  static const FunctionTable others[] = {FunctionTable(microsoft), FunctionTable(ml),
+                                         FunctionTable(preview), FunctionTable(training)};
   for (const FunctionTable &table : others)
     if (ShapeFunction function = table.find(op.schema))
       return function;
@@ -80,18 +81,25 @@ static Type impliedType(const Node &node, size_t result) {
   return Type::unranked(ElementType::Unknown);
 }
 
-void mg::inferOnnxNode(Node &node, FaultSink &sink) {
+void mg::inferOnnxNode(Node &node, FaultSink &sink) { inferOnnxNode(node, node.attrs(), sink); }
+
+void mg::inferOnnxNode(Node &node, Attrs attrs, FaultSink &sink) {
   if (!node.schema())
     return;
   for (auto [index, result] : llvm::enumerate(node.results())) {
     if (!result)
       continue;
-    if (result->constant() || result->contents())
-      result->copyFactsFrom(*node.graph().createValue());
+    clearFacts(*result);
     result->setType(impliedType(node, index));
   }
   if (ShapeFunction infer = findFunction(node.op())) {
-    ShapeContext context(node, sink);
+    ShapeContext context(node, attrs, sink);
     infer(context);
   }
+}
+
+void mg::clearFacts(Value &value) {
+  if (value.constant() || value.contents())
+    value.copyFactsFrom(*value.graph().createValue());
+  value.setType({});
 }

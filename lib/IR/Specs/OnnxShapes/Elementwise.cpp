@@ -240,6 +240,26 @@ static void inferBiasedActivation(ShapeContext &c) {
   inferSameShape(c);
 }
 
+static void inferBiasSplitGelu(ShapeContext &c) {
+  c.expectShape(1, "bias", c.in(0).dim(-1));
+  setLastExtent(c, c.divide(c.in(0).dim(-1), 2, "a width of {} does not split into {} halves"));
+}
+
+static void inferScalar(ShapeContext &c) { c.setShape({}); }
+
+/// An optimiser takes a rate, a step, then n tensors, their n gradients and their states, and gives
+/// all but the gradients anew.
+static void inferOptimizer(ShapeContext &c) {
+  size_t count = c.numResults() / (c.is("Adam") ? 3 : 2);
+  for (size_t result = 0; result < c.numResults(); ++result)
+    c.setType(c.in(2 + result + (result < count ? 0 : count)), result);
+}
+
+static void inferGradient(ShapeContext &c) {
+  for (size_t result = 0; result < c.numResults(); ++result)
+    c.setType(c.in(result), result);
+}
+
 ArrayRef<ShapeRule> shapes::elementwiseRules() {
   static constexpr ShapeRule rules[] = {
       {"Acos Acosh Affine Asin Asinh Atan Atanh BitwiseNot Celu Cos Cosh Elu Erf Exp Expm1 "
@@ -284,6 +304,12 @@ ArrayRef<ShapeRule> shapes::elementwiseRules() {
        inferSameShape, microsoft},
       {"BiasGelu FastGelu", inferBiasedActivation, microsoft},
       {"ComplexMul ComplexMulConj", inferBroadcast, microsoft},
+      {"BiasSplitGelu", inferBiasSplitGelu, microsoft},
+      {"GatedAdd HyperConnectionPostMix SampleOp ScaledSiLU", inferSameShape, microsoft},
+      {"EngramGate LinearAttentionGate", inferShapesOf<0, 0>, microsoft},
+      {"IsAllFinite", inferScalar, microsoft},
+      {"Adagrad Adam Momentum", inferOptimizer, training},
+      {"Gradient", inferGradient, training},
   };
   return rules;
 }

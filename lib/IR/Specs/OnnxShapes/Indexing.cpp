@@ -9,6 +9,10 @@ using namespace mg::shapes;
 static void checkIndices(ShapeContext &c, ArrayRef<Dim> extents, size_t firstAxis) {
   if (!c.has(1) || llvm::none_of(extents, [](Dim extent) { return extent.isStatic(); }))
     return;
+  // Any number of nodes may share one long list, so those are not read.
+  constexpr int64_t mostIndices = 4096;
+  if (c.in(1).numElements().valueOr(INT64_MAX) > mostIndices)
+    return;
   Ints indices = c.node.operand(1)->constantInts().value_or(Ints());
   for (auto [position, index] : llvm::enumerate(indices)) {
     size_t axis = position % extents.size();
@@ -162,6 +166,18 @@ static void inferOneHot(ShapeContext &c) {
   c.setShape(dims);
 }
 
+static void inferEmbedding(ShapeContext &c) {
+  c.expectRank(0, "the embedding table", 2);
+  if (c.in(1).hasRank())
+    c.setShape(gathered({Dim(), c.in(0).dim(1)}, 0, c.in(1).dims()));
+}
+
+static void inferGatherPacked(ShapeContext &c) {
+  c.setElementFrom("output_dtype", ElementType::Unknown);
+  if (c.in(1).hasRank())
+    c.setShape(gathered({Dim(), c.size("K")}, 0, c.in(1).dims()));
+}
+
 ArrayRef<ShapeRule> shapes::indexingRules() {
   static constexpr ShapeRule rules[] = {
       {"Gather", inferGather},
@@ -174,6 +190,8 @@ ArrayRef<ShapeRule> shapes::indexingRules() {
       {"OneHot", inferOneHot},
       {"GatherND", inferGatherND, microsoft},
       {"GatherBlockQuantized", inferGatherBlockQuantized, microsoft},
+      {"TorchEmbedding", inferEmbedding, microsoft},
+      {"GatherPacked", inferGatherPacked, microsoft},
   };
   return rules;
 }

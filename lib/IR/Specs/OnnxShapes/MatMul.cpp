@@ -176,6 +176,41 @@ static void inferEinsum(ShapeContext &c) {
   c.setShape(dims);
 }
 
+static void inferRowQuantizedMatMul(ShapeContext &c) { setLastExtent(c, c.in(1).dim(0)); }
+
+static void inferMatMulFpQ4(ShapeContext &c) {
+  Shape weight = c.list(2, "the weight's shape").value_or(Shape());
+  setLastExtent(c, weight.size() == 2 ? weight[1] : Dim());
+}
+
+static void inferPackedMlp(ShapeContext &c) {
+  inferPackedMatMul(c);
+  c.setShapeOf(c.in(0), 1);
+}
+
+static void inferPackedQkv(ShapeContext &c) {
+  setLastExtent(c, c.size("Nq"));
+  setLastExtent(c, c.size("Nkv"), 1);
+  setLastExtent(c, c.size("Nkv"), 2);
+  c.setShapeOf(c.in(0), 3);
+}
+
+static void inferRouterProjection(ShapeContext &c) {
+  setLastExtent(c, c.size("router_size"));
+  setLastExtent(c, floorDiv(c.in(1).dim(1) - c.size("router_size"), 2), 1);
+}
+
+static void inferGroupedMatMul(ShapeContext &c) {
+  bool isTransposed = c.integer("transB") != 0;
+  Type weights = c.in(1);
+  Dim columns = weights.dim(isTransposed ? 1 : 2);
+  c.expectRank(1, "the weight tensor", 3);
+  c.expectShape(0, "input", {Dim(), weights.dim(isTransposed ? 2 : 1)});
+  c.expectShape(2, "the tensor of group indices", {c.in(0).dim(0), Dim()});
+  c.expectShape(3, "bias", {weights.dim(0), columns});
+  c.setShape({c.in(0).dim(0), c.in(2).dim(1), columns});
+}
+
 ArrayRef<ShapeRule> shapes::matMulRules() {
   static constexpr ShapeRule rules[] = {
       {"MatMul MatMulInteger", inferMatMul<1>},
@@ -192,6 +227,16 @@ ArrayRef<ShapeRule> shapes::matMulRules() {
       {"GemmFloat8", inferGemmFloat8, microsoft},
       {"MatMulBnb4 MatMulNBits", inferPackedMatMul, microsoft},
       {"CDist", inferCDist, microsoft},
+      {"GroupedMatMul", inferGroupedMatMul},
+      {"MatMulNBitsQLoRA MatMulPacked", inferPackedMatMul, microsoft},
+      {"MatMulBlockQuantizedFp4Weight MatMulBlockQuantizedFp8Weight", inferRowQuantizedMatMul,
+       microsoft},
+      {"MatMulFpQ4", inferMatMulFpQ4, microsoft},
+      {"MatMulNBitsMlp", inferPackedMlp, microsoft},
+      {"MatMulNBitsQkv", inferPackedQkv, microsoft},
+      {"RouterGateUpProj", inferRouterProjection, microsoft},
+      {"QOrderedMatMul", inferMatMul<2>, microsoft},
+      {"MoE MoEPacked QMoE", inferSameShape, microsoft},
   };
   return rules;
 }

@@ -120,6 +120,7 @@ ArrayRef<ShapeRule> shapes::normalizationRules() {
        microsoft},
       {"EmbedLayerNormalization QEmbedLayerNormalization", inferEmbedLayerNormalization, microsoft},
       {"GroupNorm SkipGroupNorm", inferGroupNorm, microsoft},
+      {"BranchwiseRMSNorm GatedRMSNorm", inferSameShape, microsoft},
   };
   return rules;
 }

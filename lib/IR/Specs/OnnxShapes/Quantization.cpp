@@ -2,6 +2,8 @@
 
 #include "ShapeContext.h"
 
+#include "llvm/Support/MathExtras.h"
+
 using namespace mg;
 using namespace mg::shapes;
 
@@ -62,6 +64,53 @@ static void inferQLinearBinary(ShapeContext &c) { broadcastOperands(c, {0, 3}); 
 static void inferQLinearWhere(ShapeContext &c) { broadcastOperands(c, {0, 1, 4}); }
 static void inferMulInteger(ShapeContext &c) { broadcastOperands(c, {0, 2}); }
 
+/// The first operand's shape with \p map applied to the extent along the packed axis.
+static void repack(ShapeContext &c, function_ref<Dim(Dim)> map) {
+  if (!c.expectMinRank(0, "input", 1))
+    return;
+  Shape dims(c.in(0).dims());
+  Dim &extent = dims[c.axis(c.integer("axis", -1), dims.size())];
+  extent = map(extent);
+  c.setShape(dims);
+}
+
+static void inferPack(ShapeContext &c) {
+  c.setElementFrom("output_type", ElementType::U8);
+  Dim groupSize = 1;
+  Dim groupBits = c.size("bits");
+  if (!c.hasAttribute("bits")) {
+    groupSize = c.size("group_size");
+    Dim numCodes = product(Shape(std::min<int64_t>(groupSize.valueOr(64), 64), c.size("radix")));
+    groupBits = numCodes.isStatic() ? Dim(llvm::Log2_64_Ceil(numCodes.valueOr(1))) : Dim();
+  }
+  repack(c, [&](Dim extent) {
+    return ceilDiv(ceilDiv(extent, groupSize) * groupBits, bitWidth(c.out().element()));
+  });
+}
+
+static void inferUnpack(ShapeContext &c) {
+  c.expectOneElement(1, "the count");
+  repack(c, [&](Dim) { return c.scalar(1); });
+}
+
+static void inferDequantizePacked(ShapeContext &c) {
+  c.setElementFrom("output_dtype", ElementType::F32);
+  c.expectRank(0, "the payload", 1);
+  c.setShape(toShape(c.ints("shape")));
+}
+
+static void inferQuantizeBfp(ShapeContext &c) {
+  c.setRank(1);
+  for (size_t result : {1, 2})
+    c.setShape(c.in(0).hasRank() ? Dim(c.in(0).rank()) : Dim(), result);
+}
+
+static void inferDequantizeBfp(ShapeContext &c) {
+  c.setElementFrom("dtype", ElementType::F32);
+  if (std::optional<Shape> dims = c.list(1, "the shape"))
+    c.setShape(*dims);
+}
+
 ArrayRef<ShapeRule> shapes::quantizationRules() {
   static constexpr ShapeRule rules[] = {
       {"QuantizeLinear", inferQuantize},
@@ -75,6 +124,11 @@ ArrayRef<ShapeRule> shapes::quantizationRules() {
       {"QLinearAdd QLinearMul", inferQLinearBinary, microsoft},
       {"QLinearWhere", inferQLinearWhere, microsoft},
       {"MulInteger", inferMulInteger, microsoft},
+      {"Pack", inferPack},
+      {"Unpack", inferUnpack},
+      {"DequantizePacked", inferDequantizePacked},
+      {"QuantizeBFP", inferQuantizeBfp, microsoft},
+      {"DequantizeBFP", inferDequantizeBfp, microsoft},
   };
   return rules;
 }

@@ -71,7 +71,7 @@ static void inferReshape(ShapeContext &c) {
   std::optional<Shape> target = c.listOrAttribute(1, "shape");
   if (!target)
     return;
-  bool copiesZero = c.node.attrs().get("allowzero").integer() == 0;
+  bool copiesZero = c.attrs.get("allowzero").integer() == 0;
   Shape dims = *target;
   std::optional<size_t> open;
   for (auto [axis, dim] : llvm::enumerate(dims)) {
@@ -254,6 +254,17 @@ static void inferTrilu(ShapeContext &c) {
   inferSameShape(c);
 }
 
+static void inferUnfold(ShapeContext &c) {
+  if (!c.expectMinRank(0, "input", 1))
+    return;
+  Shape dims(c.in(0).dims());
+  Dim size = c.positive("size");
+  Dim &extent = dims[c.axis(c.integer("dim", -1), dims.size())];
+  extent = floorDiv(extent - size, c.positive("step")) + 1;
+  dims.push_back(size);
+  c.setShape(dims);
+}
+
 ArrayRef<ShapeRule> shapes::rearrangeRules() {
   static constexpr ShapeRule rules[] = {
       {"Reshape", inferReshape},
@@ -269,6 +280,7 @@ ArrayRef<ShapeRule> shapes::rearrangeRules() {
       {"Trilu", inferTrilu},
       {"ExpandDims", inferExpandDims, microsoft},
       {"Trilu", inferTrilu, microsoft},
+      {"UnfoldTensor", inferUnfold, microsoft},
   };
   return rules;
 }

@@ -31,7 +31,7 @@ template <int64_t numGates> static void inferRecurrent(ShapeContext &c) {
   c.expectShape(7, "the peephole weight", {directions, hidden * 3});
 
   Dim numActivations = directions * std::max<int64_t>(numGates - 1, 1);
-  size_t given = c.node.attrs().get("activations").list().size();
+  size_t given = c.attrs.get("activations").list().size();
   // A plain RNN's default lists two, whatever its direction.
   if (given != 0 && !numActivations.is(given) && !(numGates == 1 && given == 2))
     c.fail(Fault::Attribute, "there are {} activations, but the layer needs {}", given,
@@ -51,6 +51,12 @@ static void inferAttnLstm(ShapeContext &c) {
   c.setShape(state, 2);
 }
 
+static void inferMamba(ShapeContext &c) {
+  setLastExtent(c, c.size("heads") * c.size("head_dim"));
+  c.setShapeOf(c.in(1), 1);
+  c.setShapeOf(c.in(2), 2);
+}
+
 ArrayRef<ShapeRule> shapes::recurrentRules() {
   static constexpr ShapeRule rules[] = {
       {"RNN", inferRecurrent<1>},
@@ -58,6 +64,11 @@ ArrayRef<ShapeRule> shapes::recurrentRules() {
       {"LSTM", inferRecurrent<4>},
       {"DynamicQuantizeLSTM", inferRecurrent<4>, microsoft},
       {"AttnLSTM", inferAttnLstm, microsoft},
+      {"GRUUnit", inferSameShape},
+      {"ConvStateReplay GatedDeltaNetStateReplay", inferShapesOf<2>, microsoft},
+      {"VarlenCausalConvWithState", inferShapesOf<0, 4>, microsoft},
+      {"Mamba2Verify", inferMamba, microsoft},
+
   };
   return rules;
 }

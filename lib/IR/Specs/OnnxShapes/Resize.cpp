@@ -24,7 +24,7 @@ static Dim scaled(Dim extent, double scale) {
 
 static void applyScales(ShapeContext &c, Shape &dims, ArrayRef<int64_t> axes, size_t operand) {
   std::optional<Reals> scales =
-      c.has(operand) ? realsOf(c.node.operand(operand)) : Reals(c.node.attr("scales").floats());
+      c.has(operand) ? realsOf(c.node.operand(operand)) : Reals(c.attr("scales").floats());
   Dim count = scales ? Dim(scales->size()) : c.in(operand).numElements();
   if (provablyDiffer(count, axes.size()))
     return c.fail(Fault::Shape, "there are {} scales, but {} axes to resize", count, axes.size());
@@ -100,8 +100,8 @@ static void inferResize(ShapeContext &c) {
   else if (c.version() >= 7)
     applyScales(c, dims, axes, scales);
   else if (rank == 4)
-    dims = {dims[0], dims[1], scaled(dims[2], c.node.attr("height_scale").real()),
-            scaled(dims[3], c.node.attr("width_scale").real())};
+    dims = {dims[0], dims[1], scaled(dims[2], c.attr("height_scale").real()),
+            scaled(dims[3], c.attr("width_scale").real())};
   else
     dims = Shape(rank);
   c.setShape(dims);
@@ -174,6 +174,20 @@ static void inferImageDecoder(ShapeContext &c) {
   c.setShape({Dim(), Dim(), isGrey ? 1 : 3});
 }
 
+static void inferEfficientNms(ShapeContext &c) {
+  Dim batch = c.in(0).dim(0);
+  Dim count = c.size("max_output_boxes");
+  c.setShape({batch, 1});
+  c.setShape({batch, count, 4}, 1);
+  c.setShape({batch, count}, 2);
+  c.setShapeOf(c.out(2), 3);
+}
+
+static void inferPyramidRegions(ShapeContext &c) {
+  Dim size = c.size("pooled_size");
+  c.setShape({c.in(0).dim(0), c.in(0).dim(1), c.in(1).dim(1), size, size});
+}
+
 ArrayRef<ShapeRule> shapes::resizeRules() {
   static constexpr ShapeRule rules[] = {
       {"Resize Upsample", inferResize},
@@ -185,6 +199,8 @@ ArrayRef<ShapeRule> shapes::resizeRules() {
       {"ImageDecoder", inferImageDecoder},
       {"GridSample", inferGridSample, microsoft},
       {"CropAndResize", inferCropAndResize, microsoft},
+      {"EfficientNMS_TRT", inferEfficientNms},
+      {"MultilevelCropAndResize_TRT PyramidROIAlign_TRT", inferPyramidRegions},
   };
   return rules;
 }

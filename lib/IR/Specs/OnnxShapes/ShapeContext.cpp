@@ -3,6 +3,13 @@
 using namespace mg;
 using namespace mg::shapes;
 
+Attribute ShapeContext::attr(StringRef name) const {
+  if (Attribute stored = attrs.get(name))
+    return stored;
+  const AttrSchema *known = node.schema()->findAttribute(name);
+  return known ? known->defaultValue : Attribute();
+}
+
 Dim ShapeContext::scalar(size_t operand) const {
   std::optional<Contents> known = contents(operand);
   return known && known->elements.size() == 1 ? known->elements.front() : Dim();
@@ -21,7 +28,7 @@ std::optional<Shape> ShapeContext::list(size_t operand, StringRef role) {
 }
 
 std::optional<Shape> ShapeContext::listOrAttribute(size_t operand, StringRef name) {
-  return has(operand) ? list(operand, name) : toShape(node.attrs().get(name).ints());
+  return has(operand) ? list(operand, name) : toShape(attrs.get(name).ints());
 }
 
 std::optional<Ints> ShapeContext::intsOrAttribute(size_t operand, StringRef name) {
@@ -98,7 +105,7 @@ int64_t ShapeContext::positive(StringRef name, int64_t fallback) {
 }
 
 StringRef ShapeContext::choice(StringRef name, ArrayRef<StringRef> choices) {
-  Attribute value = node.attrs().get(name);
+  Attribute value = attrs.get(name);
   if (!value)
     return text(name);
   if (!llvm::is_contained(choices, value.text())) {
@@ -183,6 +190,14 @@ void ShapeContext::setRank(int64_t rank, size_t result) {
 }
 
 void shapes::inferSameShape(ShapeContext &c) { c.setShapeOf(c.in(0)); }
+
+void shapes::setLastExtent(ShapeContext &c, Dim extent, size_t result) {
+  if (!c.expectMinRank(0, "input", 1))
+    return;
+  Shape dims(c.in(0).dims());
+  dims.back() = extent;
+  c.setShape(dims, result);
+}
 
 void shapes::broadcastOperands(ShapeContext &c, ArrayRef<size_t> operands) {
   Shape dims;

@@ -29,10 +29,13 @@ std::optional<Reals> realsOf(const Value *value);
 
 class ShapeContext {
 public:
-  ShapeContext(Node &node, FaultSink &sink) : node(node), model(node.graph().model()), sink(sink) {}
+  ShapeContext(Node &node, Attrs attrs, FaultSink &sink)
+      : node(node), model(node.graph().model()), attrs(attrs), sink(sink) {}
 
   Node &node;
   Model &model;
+  /// The stored attributes, with references to a caller's replaced.
+  Attrs attrs;
 
   /// The operator set version that introduced the node's schema.
   int version() const { return node.schema()->since; }
@@ -62,15 +65,17 @@ public:
 
   // Attributes.
 
+  /// The stored attribute, else the schema's default, else None.
+  Attribute attr(StringRef name) const;
   int64_t integer(StringRef name, int64_t fallback = 0) const {
-    Attribute value = node.attr(name);
+    Attribute value = attr(name);
     return value ? value.integer() : fallback;
   }
   /// Unknown if the attribute is absent or is not above 0.
   Dim size(StringRef name) const { return integer(name) > 0 ? Dim(integer(name)) : Dim(); }
-  ArrayRef<int64_t> ints(StringRef name) const { return node.attr(name).ints(); }
-  StringRef text(StringRef name) const { return node.attr(name).text(); }
-  bool hasAttribute(StringRef name) const { return bool(node.attrs().get(name)); }
+  ArrayRef<int64_t> ints(StringRef name) const { return attr(name).ints(); }
+  StringRef text(StringRef name) const { return attr(name).text(); }
+  bool hasAttribute(StringRef name) const { return bool(attrs.get(name)); }
 
   // Checks. Each returns something harmless when it fails.
 
@@ -155,13 +160,22 @@ struct ShapeRule {
 };
 
 inline constexpr StringLiteral microsoft = "com.microsoft";
-inline constexpr StringLiteral machineLearning = "ai.onnx.ml";
+inline constexpr StringLiteral ml = "ai.onnx.ml";
+inline constexpr StringLiteral preview = "ai.onnx.preview";
+inline constexpr StringLiteral training = "ai.onnx.preview.training";
 
 #define FAMILY(name) ArrayRef<ShapeRule> name##Rules();
 #include "Families.def"
 
+/// Each result in turn has the shape of one of \p operands.
+template <size_t... operands> void inferShapesOf(ShapeContext &c) {
+  size_t result = 0;
+  (c.setShapeOf(c.in(operands), result++), ...);
+}
 /// The first result has the shape of the first operand.
 void inferSameShape(ShapeContext &c);
+/// A result has the shape of the first operand, with another last extent.
+void setLastExtent(ShapeContext &c, Dim extent, size_t result = 0);
 /// The first result has the shape that \p operands broadcast to.
 void broadcastOperands(ShapeContext &c, ArrayRef<size_t> operands);
 

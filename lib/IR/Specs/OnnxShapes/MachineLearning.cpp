@@ -1,0 +1,189 @@
+// The classical models and feature transforms of ai.onnx.ml.
+
+#include "ShapeContext.h"
+
+using namespace mg;
+using namespace mg::shapes;
+
+/// The length of a list attribute of any kind.
+static int64_t lengthOf(const ShapeContext &c, StringRef name) {
+  Attribute list = c.attr(name);
+  if (const Tensor *tensor = list.tensor())
+    return tensor->numElements();
+  return list.ints().size() + list.floats().size() + list.list().size();
+}
+
+/// The length of whichever of several alternative lists is given.
+static int64_t longestOf(const ShapeContext &c, ArrayRef<StringRef> names) {
+  int64_t length = 0;
+  for (StringRef name : names)
+    length = std::max(length, lengthOf(c, name));
+  return length;
+}
+
+/// A vector is one sample.
+static Dim numSamples(ShapeContext &c) {
+  Type input = c.in(0);
+  return input.rank() == 0 || input.rank() == 1 ? 1 : input.dim(0);
+}
+
+static void checkPostTransform(ShapeContext &c) {
+  c.choice("post_transform", {"NONE", "SOFTMAX", "LOGISTIC", "SOFTMAX_ZERO", "PROBIT"});
+}
+
+/// Sets the labels and returns the number of classes.
+static int64_t classify(ShapeContext &c) {
+  checkPostTransform(c);
+  c.setElement(lengthOf(c, "classlabels_strings") ? ElementType::String : ElementType::I64);
+  c.setShape(numSamples(c));
+  return longestOf(c, {"classlabels_strings", "classlabels_ints", "classlabels_int64s"});
+}
+
+static void checkCoefficients(ShapeContext &c, int64_t numRows) {
+  Dim needed = c.in(0).dim(-1) * numRows;
+  if (numRows > 0 && needed.valueOr(0) > lengthOf(c, "coefficients"))
+    c.fail(Fault::Shape, "there are {} coefficients, but {} features and {} need {}",
+           lengthOf(c, "coefficients"), c.in(0).dim(-1), plural(numRows, "output"), needed);
+}
+
+static void inferLinearClassifier(ShapeContext &c) {
+  int64_t numClasses = classify(c);
+  int64_t numRows = lengthOf(c, "intercepts");
+  checkCoefficients(c, numRows);
+  // One row of coefficients serves two classes.
+  c.setShape({numSamples(c), numRows == 1 && numClasses == 2 ? 2
+                             : numRows > 0                   ? Dim(numRows)
+                                                             : Dim()},
+             1);
+}
+
+static void inferSvmClassifier(ShapeContext &c) {
+  Dim numScores = classify(c);
+  // Without probabilities, support vectors give a score for each pair of classes.
+  if (lengthOf(c, "vectors_per_class") && !lengthOf(c, "prob_a") && numScores.valueOr(0) > 2)
+    numScores = floorDiv(numScores * (numScores - 1), 2);
+  c.setShape({numSamples(c), numScores.valueOr(0) < 2 ? Dim() : numScores}, 1);
+}
+
+static void inferTreeClassifier(ShapeContext &c) {
+  int64_t numClasses = classify(c);
+  c.setShape({numSamples(c), numClasses}, 1);
+}
+
+static void inferLinearRegressor(ShapeContext &c) {
+  checkPostTransform(c);
+  checkCoefficients(c, c.positive("targets"));
+  c.setShape({numSamples(c), c.positive("targets")});
+}
+
+static void inferSvmRegressor(ShapeContext &c) { c.setShape({numSamples(c), 1}); }
+static void inferTreeRegressor(ShapeContext &c) {
+  c.setShape({numSamples(c), c.size("n_targets")});
+}
+
+static void inferArrayFeatureExtractor(ShapeContext &c) {
+  // ONNX Runtime makes one row of a vector, where the standard keeps the rank.
+  if (c.in(0).rank() == 1)
+    return c.setShape({1, c.in(1).numElements()});
+  setLastExtent(c, c.in(1).numElements());
+}
+
+static void inferCastMap(ShapeContext &c) {
+  StringRef target = c.choice("cast_to", {"TO_FLOAT", "TO_STRING", "TO_INT64"});
+  c.setElement(target == "TO_STRING"  ? ElementType::String
+               : target == "TO_INT64" ? ElementType::I64
+                                      : ElementType::F32);
+  c.setShape({1, c.text("map_form") == "SPARSE" ? c.size("max_map") : Dim()});
+}
+
+/// The type that labels of \p element map to: strings to integers, and back.
+static ElementType counterpart(ElementType element) {
+  if (element == ElementType::Unknown)
+    return element;
+  return element == ElementType::String ? ElementType::I64 : ElementType::String;
+}
+
+static void inferCategoryMapper(ShapeContext &c) {
+  c.setElement(counterpart(c.in(0).element()));
+  inferSameShape(c);
+}
+
+static void inferLabelEncoder(ShapeContext &c) {
+  if (c.version() < 2)
+    return inferCategoryMapper(c);
+  const Tensor *values = c.attr("values_tensor").tensor();
+  c.setElement(values                             ? values->element()
+               : c.hasAttribute("values_strings") ? ElementType::String
+               : c.hasAttribute("values_int64s")  ? ElementType::I64
+               : c.hasAttribute("values_floats")  ? ElementType::F32
+                                                  : ElementType::Unknown);
+  int64_t numKeys = longestOf(c, {"keys_tensor", "keys_strings", "keys_int64s", "keys_floats"});
+  int64_t numValues =
+      longestOf(c, {"values_tensor", "values_strings", "values_int64s", "values_floats"});
+  if (numKeys != numValues)
+    c.fail(Fault::Attribute, "there are {} keys, but {} values", numKeys, numValues);
+  inferSameShape(c);
+}
+
+static void inferDictVectorizer(ShapeContext &c) {
+  c.setElement(c.in(0).contained().element());
+  c.setShape({1, longestOf(c, {"string_vocabulary", "int64_vocabulary"})});
+}
+
+static void inferFeatureVectorizer(ShapeContext &c) {
+  Dim width = 0;
+  for (int64_t part : c.ints("inputdimensions"))
+    width = width + part;
+  c.setShape({numSamples(c), width});
+}
+
+static void inferOneHotEncoder(ShapeContext &c) {
+  if (!c.in(0).hasRank())
+    return;
+  Shape dims(c.in(0).dims());
+  dims.push_back(longestOf(c, {"cats_strings", "cats_int64s"}));
+  c.setShape(dims);
+}
+
+static void inferNormalizer(ShapeContext &c) {
+  c.choice("norm", {"MAX", "L1", "L2"});
+  inferSameShape(c);
+}
+
+static void inferScaler(ShapeContext &c) {
+  Dim numFeatures = c.in(0).dim(c.in(0).rank() == 1 ? 0 : 1);
+  if (int64_t count = lengthOf(c, "scale"); count > 1)
+    c.same(count, numFeatures, "there are {} scales for {} features");
+  inferSameShape(c);
+}
+
+static void inferZipMap(ShapeContext &c) {
+  c.same(longestOf(c, {"classlabels_strings", "classlabels_int64s"}), c.in(0).dim(-1),
+         "there are {} labels for {} scores");
+  ElementType key = lengthOf(c, "classlabels_strings") ? ElementType::String : ElementType::I64;
+  // Files declare the values of these maps with and without a shape.
+  c.setType(c.model.sequenceType(c.model.mapType(key, Type::unranked(ElementType::F32))));
+}
+
+ArrayRef<ShapeRule> shapes::machineLearningRules() {
+  static constexpr ShapeRule rules[] = {
+      {"LinearClassifier", inferLinearClassifier, ml},
+      {"SVMClassifier", inferSvmClassifier, ml},
+      {"TreeEnsembleClassifier", inferTreeClassifier, ml},
+      {"LinearRegressor", inferLinearRegressor, ml},
+      {"SVMRegressor", inferSvmRegressor, ml},
+      {"TreeEnsemble TreeEnsembleRegressor", inferTreeRegressor, ml},
+      {"ArrayFeatureExtractor", inferArrayFeatureExtractor, ml},
+      {"Binarizer Imputer", inferSameShape, ml},
+      {"CastMap", inferCastMap, ml},
+      {"CategoryMapper", inferCategoryMapper, ml},
+      {"LabelEncoder", inferLabelEncoder, ml},
+      {"DictVectorizer", inferDictVectorizer, ml},
+      {"FeatureVectorizer", inferFeatureVectorizer, ml},
+      {"OneHotEncoder", inferOneHotEncoder, ml},
+      {"Normalizer", inferNormalizer, ml},
+      {"Scaler", inferScaler, ml},
+      {"ZipMap", inferZipMap, ml},
+  };
+  return rules;
+}

@@ -1,0 +1,122 @@
+#include "TypeChecks.h"
+
+#include "modelgraph/Support/Limits.h"
+
+#include <bit>
+
+using namespace mg;
+
+/// A type without its shape.
+static std::string spellKind(Type type) {
+  return type.isTensor() ? toString(type.element()).str() : toString(type);
+}
+
+static std::string spell(const TypeSet &set) {
+  SmallVector<StringRef> choices;
+  for (uint64_t mask = set.tensors; mask != 0; mask &= mask - 1)
+    choices.push_back(toString(ElementType(std::countr_zero(mask))));
+  if (set.sequences)
+    choices.push_back("a sequence");
+  if (set.optionalTensors || set.optionalSequences)
+    choices.push_back("an optional");
+  if (set.others)
+    choices.push_back("a map");
+  std::string text;
+  for (auto [index, choice] : llvm::enumerate(choices))
+    text += format("{}{}", index == 0 ? "" : index + 1 == choices.size() ? " or " : ", ", choice);
+  return text;
+}
+
+static void checkPorts(const Node &node, std::span<const PortSchema> ports,
+                       ArrayRef<Value *> values, FaultSink &sink) {
+  const OpSchema &schema = *node.schema();
+  SmallVector<const Value *, 4> bound(schema.types.size());
+  for (auto [index, value] : llvm::enumerate(values)) {
+    const PortSchema *port = OpSchema::portAt(ports, index);
+    if (!value || !port || port->typeVariable < 0)
+      continue;
+    Type type = value->type();
+    if (const TypeSet &set = schema.types[port->typeVariable]; !set.allows(type))
+      return sink.fail(Fault::Type, "{} is {}, but the '{}' of {} must be {}", describe(*value),
+                       spellKind(type), port->name, displayName(node), spell(set));
+    const Value *&first = bound[port->typeVariable];
+    if (port->heterogeneous ||
+        (type.element() == ElementType::Unknown && type.contained().isUnknown()))
+      continue;
+    if (!first)
+      first = value;
+    else if (elementsConflict(first->type(), type))
+      return sink.fail(Fault::Type, "{} is {} and {} is {}, but {} needs them to have one type",
+                       describe(*first), spellKind(first->type()), describe(*value),
+                       spellKind(type), displayName(node));
+  }
+}
+
+void mg::checkOperandTypes(const Node &node, FaultSink &sink) {
+  checkPorts(node, node.schema()->operands, node.operands(), sink);
+}
+
+void mg::checkResultTypes(const Node &node, FaultSink &sink) {
+  // Runtimes treat a Constant as an initializer, which may have any type at any version.
+  if (!node.attrs().empty() && !node.isOnnx("Constant"))
+    checkPorts(node, node.schema()->results, node.results(), sink);
+}
+
+/// Names are left to the rules that know how a model uses them.
+static bool extentsConflict(Type declared, Type actual) {
+  if (declared.isUnknown() || actual.isUnknown())
+    return false;
+  if (!declared.hasRank() || !actual.hasRank())
+    return extentsConflict(declared.contained(), actual.contained());
+  return !std::ranges::equal(declared.dims(), actual.dims(), [](Dim stated, Dim found) {
+    return stated.valueOr(-1) < 0 || !found.isStatic() || stated == found;
+  });
+}
+
+void mg::checkDeclared(const Value &value, Type actual, function_ref<std::string()> source,
+                       FaultSink &sink) {
+  Type declared = value.declaredType();
+  // A value may stand in for an optional that holds one, and the other way round.
+  auto held = [](Type type) {
+    return type.kind() == Type::Kind::Optional ? type.contained() : type;
+  };
+  bool elementsDiffer = elementsConflict(held(declared), held(actual));
+  if (elementsDiffer || extentsConflict(held(declared), held(actual)))
+    sink.fail(elementsDiffer ? Fault::DeclaredType : Fault::DeclaredShape,
+              "{} is declared as {}, but {} {}", describe(value), declared, source(), actual);
+}
+
+/// Some exporters write -1, or one of these names, for every dynamic axis.
+static bool isAnonymous(Dim dim) {
+  if (!dim.isSymbolic())
+    return dim.valueOr(-1) < 0;
+  StringRef name = dim.symbol();
+  return name == "?" || name == "None" || name == "-1";
+}
+
+Type mg::nameExtents(const Value &value, Type type) {
+  if (type.rank() > limits::rank)
+    return Type::unranked(type.element());
+  if (llvm::none_of(type.dims(), isAnonymous))
+    return type;
+  constexpr size_t longestPrefix = 40;
+  Model &model = value.graph().model();
+  Shape dims(type.dims());
+  for (Dim &dim : dims)
+    if (isAnonymous(dim))
+      dim = model.freshSymbol(value.name.empty() || value.name.size() > longestPrefix ? "dim"
+                                                                                      : value.name);
+  return type.withShapeOf(model.tensorType(type.element(), dims));
+}
+
+void mg::fillFromDeclared(Value &value) {
+  Type declared = value.declaredType();
+  Type type = value.type();
+  if (type.isUnknown())
+    return value.setType(nameExtents(value, declared));
+  if (!type.isTensor() || !declared.isTensor())
+    return;
+  if (type.element() == ElementType::Unknown)
+    type = type.withElement(declared.element());
+  value.setType(type.hasRank() ? type : type.withShapeOf(nameExtents(value, declared)));
+}
