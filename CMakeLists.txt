@@ -1,4 +1,13 @@
 cmake_minimum_required(VERSION 3.25)
+
+# pip builds without a preset, and should still get the compiler that the project is tested with.
+if(NOT DEFINED CMAKE_CXX_COMPILER AND NOT DEFINED ENV{CXX})
+  find_program(MG_CLANG clang++-19)
+  if(MG_CLANG)
+    set(CMAKE_CXX_COMPILER ${MG_CLANG})
+  endif()
+endif()
+
 project(modelgraph VERSION 0.1.0 LANGUAGES CXX)
 
 set(CMAKE_CXX_STANDARD 20)
@@ -12,6 +21,7 @@ option(MG_STATIC "Link the tools statically, which cuts their start-up from 19 m
 option(MG_WERROR "Treat compiler warnings as errors" OFF)
 set(MG_SANITIZE "" CACHE STRING "Sanitizers to build with, as for -fsanitize=")
 
+include(GNUInstallDirs)
 include(cmake/Dependencies.cmake)
 include(cmake/Targets.cmake)
 include(cmake/Generate.cmake)
@@ -19,3 +29,5 @@ include(cmake/Generate.cmake)
 add_subdirectory(lib)
 add_subdirectory(tools)
 add_subdirectory(test)
+
+include(cmake/Install.cmake)

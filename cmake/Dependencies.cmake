@@ -19,11 +19,4 @@ mg_import(dep_minizip minizip/unzip.h minizip z)
 mg_import(dep_protobuf google/protobuf/message.h protobuf z)
 mg_import(dep_yaml yaml-cpp/yaml.h yaml-cpp)
 
-find_program(MG_FLATC flatc REQUIRED)
-find_program(MG_PROTOC protoc REQUIRED)
 find_package(Threads REQUIRED)
-
-find_program(MG_CCACHE ccache)
-if(MG_CCACHE AND NOT DEFINED CMAKE_CXX_COMPILER_LAUNCHER)
-  set(CMAKE_CXX_COMPILER_LAUNCHER ${MG_CCACHE})
-endif()

@@ -1,5 +1,8 @@
 # Code that the build derives from metadata/ and schemas/.
 
+find_program(MG_FLATC flatc REQUIRED)
+find_program(MG_PROTOC protoc REQUIRED)
+
 set(MG_GENERATED ${PROJECT_BINARY_DIR}/generated)
 file(MAKE_DIRECTORY ${MG_GENERATED})
 file(GLOB_RECURSE MG_FBS_FILES CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/schemas/*.fbs)

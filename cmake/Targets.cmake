@@ -1,5 +1,12 @@
+find_program(MG_CCACHE ccache)
+if(MG_CCACHE AND NOT DEFINED CMAKE_CXX_COMPILER_LAUNCHER)
+  set(CMAKE_CXX_COMPILER_LAUNCHER ${MG_CCACHE})
+endif()
+
 add_compile_options(-fno-exceptions -ffunction-sections -fdata-sections -Wall -Wextra
                     -Wno-unused-parameter -Wno-missing-field-initializers
+                    # Clang flags the insides of std::stable_sort in libstdc++ 12.
+                    -Wno-deprecated-declarations
                     # Debian's LLVM does not trap an unchecked Error at run time.
                     -Werror=unused-result
                     $<$<BOOL:${MG_WERROR}>:-Werror>)
@@ -9,7 +16,6 @@ if(MG_SANITIZE)
   add_compile_options(-fsanitize=${MG_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
   add_link_options(-fsanitize=${MG_SANITIZE})
 elseif(MG_STATIC)
-  add_compile_options(-fno-pie)
   add_link_options(-static)
 endif()
 

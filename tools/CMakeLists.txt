@@ -5,6 +5,12 @@ set_target_properties(mg-tblgen PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BI
 
 add_subdirectory(Common)
 
+# A wheel holds the programs themselves as its scripts: a Python launcher would add 21 ms to each run.
+set(destination ${CMAKE_INSTALL_BINDIR})
+if(SKBUILD)
+  set(destination ${SKBUILD_SCRIPTS_DIR})
+endif()
+
 # Each other folder is a tool of its own name.
 file(GLOB mains CONFIGURE_DEPENDS */mg*.cpp)
 list(FILTER mains EXCLUDE REGEX "mg-tblgen")
@@ -13,5 +19,8 @@ foreach(main IN LISTS mains)
   file(GLOB sources CONFIGURE_DEPENDS ${tool}/*.cpp)
   add_executable(${tool} ${sources})
   target_link_libraries(${tool} PRIVATE mgToolSupport)
-  install(TARGETS ${tool} COMPONENT tools)
+  install(TARGETS ${tool} DESTINATION ${destination} COMPONENT tools)
 endforeach()
+
+# yaml-cpp reports by exceptions.
+set_source_files_properties(mglint/Config.cpp PROPERTIES COMPILE_OPTIONS -fexceptions)

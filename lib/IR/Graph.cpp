@@ -70,6 +70,12 @@ void Value::copyFactsFrom(const Value &other) {
   numKnownElements = other.numKnownElements;
 }
 
+void Value::clearFacts() {
+  inferred = {};
+  data = nullptr;
+  numKnownElements = -1;
+}
+
 bool Value::isGraphOutput() const { return llvm::is_contained(parent->outputs(), this); }
 
 void Value::replaceAllUsesWith(Value *other) {

@@ -136,3 +136,22 @@ def run_litert(
         interpreter.set_tensor(details["index"], value)
     interpreter.invoke()
     return [interpreter.get_tensor(output["index"]) for output in interpreter.get_output_details()]
+
+
+def seeded_inputs(model: Path | str, seed: int) -> list[Array]:
+    """Random inputs for a TFLite model, at its stored sizes."""
+    random = np.random.default_rng(seed)
+    inputs: list[Array] = []
+    for details in open_litert(model).get_input_details():
+        dtype, shape = np.dtype(details["dtype"]), tuple(details["shape"])
+        if dtype.kind == "f":
+            inputs.append(random.standard_normal(shape).astype(dtype))
+        elif dtype.kind in "iu" and dtype.itemsize <= 2:
+            limits = np.iinfo(dtype)
+            inputs.append(random.integers(limits.min, limits.max, shape, dtype, endpoint=True))
+        elif dtype.kind in "iub":
+            # Wide integers are indices or masks, for which little else is safe.
+            inputs.append(random.integers(0, 2, shape).astype(dtype))
+        else:
+            raise ValueError(f"cannot make up input '{details['name']}' of type {dtype}")
+    return inputs

@@ -1,33 +1,22 @@
 #include "Common/TestModes.h"
 
-#include "modelgraph/Support/Text.h"
+#include "Common/Tool.h"
 
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/Regex.h"
 
 using namespace mg;
 
-static Expected<std::string> readText(StringRef path) {
-  Expected<std::unique_ptr<MappedFile>> file = MappedFile::open(path);
-  if (!file)
-    return file.takeError();
-  std::string storage;
-  Expected<StringRef> text = decodeText((*file)->bytes(), storage);
-  if (!text)
-    return text.takeError();
-  return text->str();
-}
-
 Diagnostics tool::forEachChunk(StringRef path, bool split, StringRef unreadableRule,
                                function_ref<Diagnostics(std::unique_ptr<MappedFile>)> process) {
   if (!split) {
     Expected<std::unique_ptr<MappedFile>> file = MappedFile::open(path);
     return file ? process(std::move(*file))
-                : Diagnostics{diagnose(file.takeError(), path, unreadableRule)};
+                : Diagnostics{mg::diagnose(file.takeError(), path, unreadableRule)};
   }
   Expected<std::string> text = readText(path);
   if (!text)
-    return {diagnose(text.takeError(), path, unreadableRule)};
+    return {mg::diagnose(text.takeError(), path, unreadableRule)};
 
   Diagnostics all;
   uint32_t linesBefore = 0;
@@ -48,7 +37,7 @@ Diagnostics tool::forEachChunk(StringRef path, bool split, StringRef unreadableR
 Diagnostics tool::verifyDiagnostics(StringRef path, Diagnostics found) {
   Expected<std::string> text = readText(path);
   if (!text)
-    return {diagnose(text.takeError(), path)};
+    return {mg::diagnose(text.takeError(), path)};
 
   Diagnostics mismatches;
   llvm::Regex pattern(R"(expected-(error|warning|note)(@([-+][0-9]+|\*))? *\{\{(.*)\}\})");

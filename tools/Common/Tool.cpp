@@ -5,6 +5,9 @@
 #include "llvm/Support/Path.h"
 #include "llvm/Support/Process.h"
 
+#include <csignal>
+#include <unistd.h>
+
 using namespace mg;
 namespace cl = llvm::cl;
 
@@ -20,10 +23,21 @@ static cl::list<std::string> dataFiles("data", cl::value_desc("file"), cl::cat(t
 
 ReadOptions tool::readOptions() { return {dataFiles}; }
 
+StringRef tool::version() { return MG_VERSION; }
+
+/// Touching a mapped page that the file no longer has raises SIGBUS.
+static void reportShrunkenFile(int) {
+  constexpr StringLiteral message = ": error: a file became shorter while it was being read\n";
+  for (StringRef part : {toolName, StringRef(message)})
+    (void)!::write(STDERR_FILENO, part.data(), part.size());
+  std::_Exit(tool::Failure);
+}
+
 void tool::parseCommandLine(int argc, char **argv, StringRef overview) {
+  std::signal(SIGBUS, reportShrunkenFile);
   toolName = llvm::sys::path::filename(argv[0]);
   cl::HideUnrelatedOptions(options());
-  cl::SetVersionPrinter([](raw_ostream &out) { out << toolName << " " MG_VERSION "\n"; });
+  cl::SetVersionPrinter([](raw_ostream &out) { out << toolName << ' ' << version() << '\n'; });
   if (!cl::ParseCommandLineOptions(argc, argv, overview, &llvm::errs()))
     exit(BadUsage);
 }
@@ -31,6 +45,17 @@ void tool::parseCommandLine(int argc, char **argv, StringRef overview) {
 int tool::badUsage(StringRef message) {
   printDiagnostic(llvm::errs(), {toolName.str(), Severity::Error, "", message.str()});
   return BadUsage;
+}
+
+Expected<std::string> tool::readText(StringRef path) {
+  Expected<std::unique_ptr<MappedFile>> file = MappedFile::open(path);
+  if (!file)
+    return file.takeError();
+  std::string storage;
+  Expected<StringRef> text = decodeText((*file)->bytes(), storage);
+  if (!text)
+    return text.takeError();
+  return text->str();
 }
 
 void tool::exit(int code) {
@@ -52,10 +77,14 @@ Diagnostics tool::diagnose(const Problems &problems, StringRef file) {
   return diagnostics;
 }
 
-int tool::printDiagnostics(const Diagnostics &diagnostics) {
-  raw_ostream &out = llvm::errs();
-  out.SetBuffered();
+raw_ostream &tool::withColors(raw_ostream &out) {
   out.enable_colors(out.has_colors() && !llvm::sys::Process::GetEnv("NO_COLOR"));
+  return out;
+}
+
+int tool::printDiagnostics(const Diagnostics &diagnostics) {
+  raw_ostream &out = withColors(llvm::errs());
+  out.SetBuffered();
   int code = Success;
   for (const Diagnostic &diagnostic : diagnostics) {
     printDiagnostic(out, diagnostic);

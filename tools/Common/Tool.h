@@ -16,16 +16,24 @@ llvm::cl::OptionCategory &options();
 /// Exits with BadUsage if the arguments do not parse. \p overview heads --help.
 void parseCommandLine(int argc, char **argv, StringRef overview);
 
+StringRef version();
+
 /// Prints "tool: error: message" and returns BadUsage.
 int badUsage(StringRef message);
 
 /// --data.
 ReadOptions readOptions();
 
+/// The whole of a text file, as UTF-8.
+Expected<std::string> readText(StringRef path);
+
 /// Flushes the output and leaves without running destructors, which would only free memory.
 [[noreturn]] void exit(int code);
 
 Diagnostics diagnose(const Problems &problems, StringRef file);
+
+/// Turns colour on if \p out is a terminal and NO_COLOR is not set.
+raw_ostream &withColors(raw_ostream &out);
 
 /// Prints to standard error. Returns Failure if there is an error among them.
 int printDiagnostics(const Diagnostics &diagnostics);

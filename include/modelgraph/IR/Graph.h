@@ -117,6 +117,8 @@ public:
   std::optional<double> constantReal() const;
   /// Takes the type, constant and contents of a value that this one equals.
   void copyFactsFrom(const Value &other);
+  /// Forgets what inference found, before it runs again.
+  void clearFacts();
 
   /// Being a graph output counts as a use, by Graph::sink().
   llvm::iterator_range<UseIterator> uses() const { return {UseIterator(firstUse), UseIterator()}; }

@@ -12,7 +12,7 @@ struct TypeDetail;
 struct Quantization {
   /// Floats: one element, one for each index along #axis, or one for each block.
   const Tensor *scale = nullptr;
-  /// Integers, as many as there are scales or just one. Null means 0.
+  /// As many as there are scales, or just one. Null means 0. Fractions can stand for an offset.
   const Tensor *zeroPoint = nullptr;
   int32_t axis = 0;
   /// If not 0, #scale has the data's shape with #axis divided by this and rounded up.

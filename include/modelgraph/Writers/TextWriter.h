@@ -9,6 +9,10 @@ struct TextOptions {
   bool fullWeights = false;
   /// Prints inferred types in place of declared ones.
   bool inferredTypes = false;
+  /// Leaves out node names and metadata, which change with every export.
+  bool omitMeta = false;
+  /// Prints only the size of float and quantised constants, which change with every training run.
+  bool omitWeights = false;
 };
 
 /// Prints the textual IR that docs/textual-ir.md describes. Fails only if full weights cannot be

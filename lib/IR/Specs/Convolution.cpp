@@ -17,12 +17,13 @@ static Value *arrangeFilter(OnnxBuilder &b, Filter filter, char leading) {
   return b.transpose(filter.value, permutation);
 }
 
-static bool checkRanks(OnnxBuilder &b, Image input, Filter filter, Window &window) {
+static bool checkRanks(OnnxBuilder &b, Image input, Filter filter, Window &window,
+                       int64_t leastPad = 0) {
   int64_t rank = b.rankOf(input.value);
   if (b.rankOf(filter.value) != rank || rank < 3)
     b.fail(Fault::Shape, "input {} and filter {} must have the same rank, of at least 3",
            input.value->type(), filter.value->type());
-  return !b.failed() && window.complete(b, rank - 2);
+  return !b.failed() && window.complete(b, rank - 2, leastPad);
 }
 
 /// Formats store a bias in any shape, and may leave it empty.
@@ -161,21 +162,23 @@ Value *TransposedConvBuilder::build() {
 
   Ints begin;
   Ints end;
+  Ints lead;
   Ints extra;
   bool isStatic = true;
   bool extraFits = true;
   for (size_t axis = 0; axis < spatialRank; ++axis) {
     auto [before, after] = cuts(axis, wanted[axis]);
     isStatic &= before.isStatic() && after.isStatic();
-    begin.push_back(before.valueOr(0));
+    begin.push_back(maxDim(before, 0).valueOr(0));
+    lead.push_back(maxDim(before * -1, 0).valueOr(0));
     end.push_back(maxDim(after, 0).valueOr(0));
     extra.push_back(maxDim(after * -1, 0).valueOr(0));
-    extraFits &= extra.back() < window.strides[axis];
+    extraFits &= lead.back() == 0 && extra.back() < window.strides[axis];
   }
   if (isStatic && extraFits)
     return convolve(bias, begin, end, extra);
   if (isStatic || !target)
-    return addBias(padSpatial(b, convolve(nullptr, begin, end), Ints(spatialRank, 0), extra, 0));
+    return addBias(padSpatial(b, convolve(nullptr, begin, end), lead, extra, 0));
 
   // Pad cuts where its counts are negative.
   Value *full = convolve(nullptr);
@@ -187,7 +190,7 @@ Value *TransposedConvBuilder::build() {
 }
 
 Value *mg::build(OnnxBuilder &b, TransposedConvSpec conv) {
-  if (!checkRanks(b, conv.input, conv.filter, conv.window))
+  if (!checkRanks(b, conv.input, conv.filter, conv.window, /*leastPad=*/INT32_MIN))
     return b.placeholder();
   conv.outputPadding.resize(conv.window.strides.size(), 0);
   Value *y = TransposedConvBuilder(b, conv).build();

@@ -83,7 +83,7 @@ Parameters::Parameters(OnnxBuilder &b, const Value &data, Type type)
     for (uint64_t index = 0; points && index < zeroPoint->numElements(); ++index) {
       double point = points->real(index);
       isSymmetric &= point == 0;
-      zeroPointsFit &= point >= least && point <= greatest;
+      zeroPointsFit &= point >= least && point <= greatest && point == std::trunc(point);
     }
     llvm::consumeError(points.takeError()); // Writing the tensor fails in the same way.
   }
@@ -199,7 +199,10 @@ Value *mg::dequantize(OnnxBuilder &b, Value *stored, Type type) {
   Parameters parameters(b, *stored, type);
   if (parameters.fitsLinearOperators())
     return parameters.apply("DequantizeLinear", stored);
-  Value *real = b.cast(stored, ElementType::F32);
+  // Unlike a Cast, a DequantizeLinear is never folded, so narrow weights keep their size.
+  bool isNarrow = llvm::is_contained({4U, 8U, 16U}, bitWidth(type.element()));
+  Value *real = isNarrow ? b.op("DequantizeLinear", {stored, b.scalar(ElementType::F32, 1)})
+                         : b.cast(stored, ElementType::F32);
   if (Value *zeroPoint = parameters.broadcastZeroPoint())
     real = b.sub(real, zeroPoint);
   return b.mul(real, parameters.broadcastScale());

@@ -2,21 +2,21 @@
 
 using namespace mg;
 
-bool Window::complete(OnnxBuilder &b, size_t spatialRank) {
-  auto check = [&](Ints &values, StringRef role, int64_t neutral) {
+bool Window::complete(OnnxBuilder &b, size_t spatialRank, int64_t leastPad) {
+  auto check = [&](Ints &values, StringRef role, int64_t neutral, int64_t least) {
     if (values.empty())
       values.assign(spatialRank, neutral);
     if (values.size() != spatialRank)
       b.fail(Fault::Attribute, "{} {} do not fit {} spatial axes", role, values, spatialRank);
-    if (llvm::any_of(values, [&](int64_t value) { return value < neutral || value > INT32_MAX; }))
-      b.fail(Fault::Attribute, "{} {} must be between {} and {}", role, values, neutral, INT32_MAX);
+    if (llvm::any_of(values, [&](int64_t value) { return value < least || value > INT32_MAX; }))
+      b.fail(Fault::Attribute, "{} {} must be between {} and {}", role, values, least, INT32_MAX);
   };
-  check(strides, "strides", 1);
-  check(dilations, "dilations", 1);
+  check(strides, "strides", 1, 1);
+  check(dilations, "dilations", 1, 1);
   if (padding != Padding::Explicit)
     padsBegin = padsEnd = {};
-  check(padsBegin, "pads", 0);
-  check(padsEnd, "pads", 0);
+  check(padsBegin, "pads", 0, leastPad);
+  check(padsEnd, "pads", 0, leastPad);
   return !b.failed();
 }
 

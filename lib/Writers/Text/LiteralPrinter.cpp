@@ -60,8 +60,9 @@ void LiteralPrinter::printQuantization(const Quantization &quantization) {
   auto scales = quantization.scale->toReals(1);
   std::optional<Ints> zeroPoints = zeroPoint ? zeroPoint->toInts(1) : Ints{0};
   out << " quant(";
-  if (quantization.isPerTensor() && scales && zeroPoints && zeroPoints->size() == 1) {
-    printFloat(out, scales->front(), quantization.scale->element() != ElementType::F64);
+  if (quantization.isPerTensor() && scales && zeroPoints && zeroPoints->size() == 1 &&
+      (!zeroPoint || isInteger(zeroPoint->element()))) {
+    printFloat(out, scales->front(), /*single=*/true);
     out << ", " << zeroPoints->front() << ')';
     return;
   }
@@ -156,14 +157,14 @@ void LiteralPrinter::printBytes(const Tensor &tensor, Bytes bytes) {
     out << "splat(";
     printElement(element, bytes, 0);
     out << ')';
-  } else if (hasElements && (fullWeights || count <= printedElements(element))) {
+  } else if (hasElements && (options.fullWeights || count <= printedElements(element))) {
     out << '[';
     for (uint64_t index = 0; index < count; ++index) {
       out << (index == 0 ? "" : ", ");
       printElement(element, bytes, index);
     }
     out << ']';
-  } else if (fullWeights || bytes.size() <= 32) {
+  } else if (options.fullWeights || bytes.size() <= 32) {
     out << "bytes(\"" << llvm::toHex(bytes) << "\")";
   } else {
     printElided(bytes.size(), llvm::xxh3_64bits(bytes));
@@ -171,7 +172,7 @@ void LiteralPrinter::printBytes(const Tensor &tensor, Bytes bytes) {
 }
 
 void LiteralPrinter::printStrings(ArrayRef<StringRef> strings) {
-  if (!fullWeights && strings.size() > printedElements(ElementType::String)) {
+  if (!options.fullWeights && strings.size() > printedElements(ElementType::String)) {
     std::string joined = llvm::join(strings, StringRef("\0", 1));
     printElided(joined.size(), llvm::xxh3_64bits(joined));
     return;
@@ -182,6 +183,9 @@ void LiteralPrinter::printStrings(ArrayRef<StringRef> strings) {
 }
 
 void LiteralPrinter::printData(const Tensor &tensor) {
+  ElementType element = tensor.element();
+  if (options.omitWeights && (isFloat(element) || isBlock(element) || tensor.type().quantization()))
+    return printElided(tensor.byteSize().value_or(0), 0);
   switch (tensor.storage()) {
   case Tensor::Storage::View:
     return printBytes(tensor, tensor.view());
@@ -204,7 +208,7 @@ void LiteralPrinter::printData(const Tensor &tensor) {
       return printBytes(tensor, data->bytes());
     std::string reason = llvm::toString(data.takeError());
     printQuoted(out << "missing(", reason);
-    if (fullWeights && failure.empty())
+    if (options.fullWeights && failure.empty())
       failure = reason;
     break;
   }
@@ -215,7 +219,7 @@ void LiteralPrinter::printTensor(const Tensor &tensor) {
   printType(tensor.type());
   out << ' ';
   printData(tensor);
-  if (!tensor.meta.empty()) {
+  if (!tensor.meta.empty() && !options.omitMeta) {
     out << " with ";
     printDict(tensor.meta);
   }

@@ -1,7 +1,7 @@
 // The parts of textual IR below a line: names, types, tensors and attributes.
 #pragma once
 
-#include "modelgraph/IR/Model.h"
+#include "modelgraph/Writers/TextWriter.h"
 
 #include "llvm/ADT/DenseMap.h"
 
@@ -24,7 +24,7 @@ private:
 
 class LiteralPrinter {
 public:
-  LiteralPrinter(raw_ostream &out, bool fullWeights) : out(out), fullWeights(fullWeights) {}
+  LiteralPrinter(raw_ostream &out, const TextOptions &options) : out(out), options(options) {}
 
   void printType(Type type);
   void printTensor(const Tensor &tensor);
@@ -44,7 +44,7 @@ private:
   void printElided(uint64_t size, uint64_t digest);
 
   raw_ostream &out;
-  bool fullWeights;
+  const TextOptions &options;
   NameTable graphNames;
   std::string failure;
 };

@@ -9,10 +9,10 @@ namespace {
 class Printer {
 public:
   Printer(raw_ostream &out, const TextOptions &options)
-      : out(out), options(options), literals(out, options.fullWeights) {}
+      : out(out), options(options), literals(out, options) {}
 
   Error printModel(const Model &model);
-  void printNode(const Node &node, bool withMeta);
+  void printNode(const Node &node);
 
 private:
   void printGraph(const Graph &graph);
@@ -22,6 +22,7 @@ private:
   void printUse(const Value *value);
   void printUses(ArrayRef<Value *> values);
   void printTyped(const Value &value, Type type);
+  bool shows(Attrs meta) const { return !meta.empty() && !options.omitMeta; }
   Type typeOf(const Value &value) const {
     return options.inferredTypes ? value.type() : value.declaredType();
   }
@@ -46,7 +47,7 @@ void Printer::printUses(ArrayRef<Value *> values) {
 }
 
 void Printer::printMeta(Attrs meta) {
-  if (meta.empty())
+  if (!shows(meta))
     return;
   out << " meta ";
   literals.printDict(meta);
@@ -65,7 +66,7 @@ void Printer::printOpsets(ArrayRef<Opset> opsets) {
 
 /// Prints " : type meta {...}", as far as there is anything to say.
 void Printer::printTyped(const Value &value, Type type) {
-  if (type.isUnknown() && value.meta.empty())
+  if (type.isUnknown() && !shows(value.meta))
     return;
   out << " : ";
   literals.printType(type);
@@ -84,7 +85,7 @@ void Printer::printDeclaration(const Value &value) {
   printTyped(value, value.declaredType());
 }
 
-void Printer::printNode(const Node &node, bool withMeta) {
+void Printer::printNode(const Node &node) {
   printUses(node.results());
   if (!node.results().empty())
     out << " = ";
@@ -104,20 +105,19 @@ void Printer::printNode(const Node &node, bool withMeta) {
   }
   if (node.effects)
     out << " effects";
-  if (withMeta && !node.name.empty())
+  if (!options.omitMeta && !node.name.empty())
     printQuoted(out << " name ", node.name);
-  if (withMeta)
-    printMeta(node.meta);
+  printMeta(node.meta);
 
   bool hasTypes = llvm::any_of(node.results(), [&](const Value *result) {
-    return result && (!typeOf(*result).isUnknown() || (withMeta && !result->meta.empty()));
+    return result && (!typeOf(*result).isUnknown() || shows(result->meta));
   });
   if (!hasTypes)
     return;
   out << " : ";
   llvm::interleaveComma(node.results(), out, [&](const Value *result) {
     literals.printType(result ? typeOf(*result) : Type());
-    if (result && withMeta)
+    if (result)
       printMeta(result->meta);
   });
 }
@@ -161,7 +161,7 @@ void Printer::printGraph(const Graph &graph) {
   }
   for (const Node &node : graph.nodes()) {
     out << "    ";
-    printNode(node, /*withMeta=*/true);
+    printNode(node);
     out << '\n';
   }
   out << "  }\n";
@@ -185,6 +185,6 @@ Error mg::writeText(const Model &model, raw_ostream &out, const TextOptions &opt
 std::string mg::nodeToText(const Node &node) {
   std::string text;
   llvm::raw_string_ostream out(text);
-  Printer(out, {}).printNode(node, /*withMeta=*/false);
+  Printer(out, {.omitMeta = true}).printNode(node);
   return text;
 }

@@ -30,7 +30,8 @@ struct TransposedConvSpec {
   Filter filter;
   Value *bias = nullptr;
   int64_t groups = 1;
-  /// Padding is cut from the result. SAME without #outputShape gives input * stride.
+  /// Padding is cut from the result, and negative padding added to it. SAME without #outputShape
+  /// gives input * stride.
   Window window;
   /// Cells added at the end of each spatial axis.
   Ints outputPadding;

@@ -24,6 +24,7 @@ struct ResizeSpec {
   Method method = Method::Nearest;
   Coordinates coordinates = Coordinates::Asymmetric;
   Rounding rounding = Rounding::Floor;
+  double cubicCoefficient = -0.75;
 };
 
 Value *build(OnnxBuilder &b, const ResizeSpec &resize);

@@ -21,7 +21,7 @@ struct Window {
   Ints padsEnd;
 
   /// Fills in the empty lists, and checks the others. False after a failure.
-  bool complete(OnnxBuilder &b, size_t spatialRank);
+  bool complete(OnnxBuilder &b, size_t spatialRank, int64_t leastPad = 0);
   /// The cells that a kernel of \p extent spans on \p axis.
   Dim span(size_t axis, Dim extent) const { return (extent - 1) * dilations[axis] + 1; }
   /// The padding before and after \p axis.
