@@ -17,7 +17,7 @@ bool Inference::resolveAttributes(const Node &node, AttrVector &resolved) const 
       StringRef name = attr.value.text();
       attr.value = call->attrs.get(name);
       if (!attr.value)
-        attr.value = call->function->meta.get("defaults").dict().get(name);
+        attr.value = call->function->meta.get("attributes").dict().get(name);
       const AttrSchema *known = node.schema() ? node.schema()->findAttribute(attr.name) : nullptr;
       bool fits = !known || (attr.value ? attr.value.kind() == known->kind : !known->required);
       isResolved &= call->node && fits;

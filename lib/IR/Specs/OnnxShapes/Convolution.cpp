@@ -77,6 +77,12 @@ Shape Window::slide(ArrayRef<Dim> input) const {
     Dim slack = padEnd(axis) - span(axis);
     Dim count = roundsUp ? ceilDiv(extent + (minDim(slack + stride, 0) + pads[axis]), stride)
                          : floorDiv(extent + (slack + pads[axis] + stride), stride);
+    // ONNX Runtime divides towards zero, so a pool that overhangs by less than a stride gives one
+    // element. A dynamic extent is taken to hold the window.
+    Dim spare = extent.isStatic() ? extent + slack + pads[axis] : Dim();
+    if (count.is(0) && !roundsUp && spare.valueOr(0) > -strides[axis] &&
+        c.node.op().name.contains_insensitive("pool"))
+      count = 1;
     if (count.valueOr(1) < 1 && !extent.is(0))
       c.fail(Fault::Shape,
              "the window spans {} on spatial axis {}, but the padded input has only {}", span(axis),

@@ -7,13 +7,14 @@
 using namespace mg;
 using namespace mg::shapes;
 
+static bool isEmpty(Type type) { return llvm::is_contained(type.dims(), zero); }
+
 /// Joins every \p stride-th operand from \p first on.
 static void concatenate(ShapeContext &c, size_t first, size_t stride) {
   Type reference;
   for (size_t operand = first; operand < c.numOperands(); operand += stride)
     // ONNX Runtime skips an empty operand, whatever its other extents.
-    if (c.in(operand).hasRank() &&
-        (!reference.hasRank() || llvm::is_contained(reference.dims(), zero)))
+    if (c.in(operand).hasRank() && (!reference.hasRank() || isEmpty(reference)))
       reference = c.in(operand);
   if (!reference.hasRank())
     return;
@@ -24,7 +25,8 @@ static void concatenate(ShapeContext &c, size_t first, size_t stride) {
   dims[axis] = 0;
   for (size_t operand = first; operand < c.numOperands(); operand += stride) {
     Type part = c.in(operand);
-    if (llvm::is_contained(part.dims(), zero) && !llvm::is_contained(reference.dims(), zero))
+    bool addsNothing = part.rank() == reference.rank() ? part.dim(axis).is(0) : isEmpty(part);
+    if (addsNothing && !isEmpty(reference))
       continue;
     if (part.hasRank() && part.rank() != reference.rank())
       return c.fail(Fault::Shape, "cannot concatenate {} and {}: their ranks differ",
@@ -141,10 +143,10 @@ struct Stretch {
 
 /// Exporters write "to the end" as the largest 32-bit or 64-bit integer.
 static bool isBeyond(Dim bound, Dim extent) {
-  return !extent.isStatic() && bound.valueOr(0) >= INT32_MAX;
+  return extent.valueOr(0) < INT32_MAX && bound.valueOr(0) >= INT32_MAX;
 }
 static bool isBefore(Dim bound, Dim extent) {
-  return !extent.isStatic() && bound.valueOr(0) <= -INT32_MAX;
+  return extent.valueOr(0) < INT32_MAX && bound.valueOr(0) <= -INT32_MAX;
 }
 
 /// The position that a bound stands for, before clamping. Unknown if its sign is.
@@ -161,6 +163,8 @@ static Dim positionOf(Dim bound, Dim extent) {
 static Stretch sliceAxis(Dim extent, Dim start, Dim end, Dim step) {
   if (!step.isStatic())
     return {{}, {}, {}};
+  if (isBefore(start, extent))
+    start = 0;
   Dim first = positionOf(start, extent);
   Dim last = positionOf(end, extent);
   if (step.valueOr(0) > 0) {
