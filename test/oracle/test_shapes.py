@@ -131,7 +131,6 @@ def along_axes(rng):
 
 def one_node_model(name, dims, constants, attrs):
     names = ["" if value is None else f"c{index}" for index, value in enumerate(constants)]
-    named = zip(names, constants, strict=True)
     graph = helper.make_graph(
         [helper.make_node(name, ["x", *names], ["y"], **attrs)],
         "main",

@@ -45,7 +45,7 @@ void Inference::inferCall(Node &node, Attrs attrs, Graph &function, FaultSink &s
     if (const Value *operand = node.operand(index))
       input->copyFactsFrom(*operand);
     else
-      clearFacts(*input);
+      input->clearFacts();
     bool isComparable = !common.isUnknown() && !input->type().isUnknown() &&
                         !elementsConflict(common, input->type());
     common = summary.numCalls == 0 ? input->type()
@@ -69,7 +69,7 @@ void Inference::settle(Graph &function) {
     return;
   summary.arguments.resize(function.inputs().size());
   for (auto [input, type] : llvm::zip(function.inputs(), summary.arguments)) {
-    clearFacts(*input);
+    input->clearFacts();
     input->setType(nameExtents(*input, type));
   }
   Call frame{&function};

@@ -75,7 +75,7 @@ void Inference::inferNodes(Graph &graph) {
 static void clearResults(Node &node) {
   for (Value *result : node.results())
     if (result)
-      clearFacts(*result);
+      result->clearFacts();
 }
 
 /// False if the node is at fault, whether or not that is ours to report.

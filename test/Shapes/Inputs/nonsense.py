@@ -37,7 +37,7 @@ def attribute(rng, kind):
 
 def operand(rng, name, elements, lines):
     element = "i64" if "i64" in elements else elements[0]
-    rank = rng.choice([0, 1, 1, 2, 2, 3, 3, 4, 4, 5, 70])
+    rank = rng.choice([0, 1, 1, 2, 2, 3, 3, 4, 4, 5, 64])
     shape = "*" if rng.random() < 0.1 else ",".join(rng.choices(EXTENTS, k=rank))
     if element == "i64" and rng.random() < 0.5:
         shape, count = rng.choice([("", 1), ("0", 0), ("1", 1), ("2", 2), ("4", 4), ("2,2", 4)])

@@ -15,9 +15,6 @@ void inferOnnxNode(Node &node, FaultSink &sink);
 /// The same with \p attrs in place of the node's own, as one call of a function makes them.
 void inferOnnxNode(Node &node, Attrs attrs, FaultSink &sink);
 
-/// Forgets what an earlier inference found of a result or a function's input.
-void clearFacts(Value &value);
-
 /// The most that is true of a value that has either type. Extents that differ become unknown.
 Type joinTypes(Model &model, Type a, Type b);
 

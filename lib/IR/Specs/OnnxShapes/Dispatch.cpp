@@ -89,17 +89,11 @@ void mg::inferOnnxNode(Node &node, Attrs attrs, FaultSink &sink) {
   for (auto [index, result] : llvm::enumerate(node.results())) {
     if (!result)
       continue;
-    clearFacts(*result);
+    result->clearFacts();
     result->setType(impliedType(node, index));
   }
   if (ShapeFunction infer = findFunction(node.op())) {
     ShapeContext context(node, attrs, sink);
     infer(context);
   }
-}
-
-void mg::clearFacts(Value &value) {
-  if (value.constant() || value.contents())
-    value.copyFactsFrom(*value.graph().createValue());
-  value.setType({});
 }
