@@ -100,6 +100,25 @@ Values circle::merged(OpReader &op, OnnxBuilder &b, ArrayRef<Value *> natives) {
   return values;
 }
 
+AroundAxis::AroundAxis(OnnxBuilder &b, Value *input, Value *axis) : b(b), rank(b.rankOf(input)) {
+  Value *shape = b.shapeOf(input);
+  Value *first = b.op("Mod", {b.reshape(axis, {1}), b.integer(std::max<int64_t>(rank, 1))});
+  Value *next = b.add(first, b.integer(1));
+  before = b.op("Slice", {shape, b.ints(0), first});
+  after = b.op("Slice", {shape, next, b.ints(rank)});
+  auto count = [&](Value *extents) { return b.op("ReduceProd", {extents}); };
+  view =
+      b.reshape(input, b.concat({count(before), b.op("Gather", {shape, first}), count(after)}, 0));
+}
+
+Value *AroundAxis::unfold(Value *result) const {
+  bool hasAxis = result->rank() == 3;
+  Value *middle = hasAxis ? b.extent(result, 1) : b.ints({});
+  // The first reshape tells shape inference the rank.
+  Value *shape = b.reshape(b.concat({before, middle, after}, 0), {hasAxis ? rank : rank - 1});
+  return b.reshape(result, shape);
+}
+
 static bool isAllZero(const Tensor *zeroPoints) {
   std::optional<Ints> points = zeroPoints ? zeroPoints->toInts() : Ints();
   return points && llvm::all_of(*points, [](int64_t point) { return point == 0; });
@@ -152,7 +171,21 @@ void Weights::reinterpretAsSigned() {
 }
 
 Value *Weights::real() const {
-  return isQuantized(type) && !b.failed() ? dequantize(b, stored, type) : stored;
+  if (!isQuantized(type) || b.failed())
+    return stored;
+  const Quantization *parameters = type.quantization();
+  const Tensor *points = parameters ? parameters->zeroPoint : nullptr;
+  if (stored->rank() == 2 || !points || parameters->blockSize != 0 ||
+      llvm::all_equal(points->toInts().value_or(Ints())))
+    return dequantize(b, stored, type);
+  // ONNX Runtime fuses any quantised convolution, and then fails if its zero points differ.
+  Quantization scaled{parameters->scale, nullptr, parameters->axis};
+  Value *shifted = dequantize(b, stored, b.model().quantizedType(type, scaled));
+  Value *offsets = b.mul(b.cast(b.constant(points), ElementType::F32), b.constant(scaled.scale));
+  if (b.failed())
+    return shifted;
+  return b.sub(shifted,
+               alongAxis(b, offsets, b.normalizeAxis(scaled.axis, stored->rank()), stored->rank()));
 }
 
 /// \p scales times \p factor, rounded as runtimes round it when they check a bias.
@@ -168,7 +201,7 @@ static const Tensor *multiply(Model &model, const Tensor &scales, float factor) 
   });
 }
 
-Value *Weights::bias() const {
+Value *Weights::readBias(bool staysQuantized) const {
   Type declared = storedTypeOf(op, "bias");
   if (!op.has("bias") || declared.numElements().is(0))
     return nullptr;
@@ -187,5 +220,7 @@ Value *Weights::bias() const {
   if (steps->rank() != 1)
     steps = b.reshape(steps, {-1});
   const Tensor *scale = multiply(b.model(), *weights->scale, float(parameters->first));
+  if (!staysQuantized)
+    return b.mul(b.cast(steps, ElementType::F32), b.constant(scale));
   return dequantize(b, steps, b.model().quantizedType(declared, {scale}));
 }

@@ -32,6 +32,23 @@ Value *moved(OpReader &op, StringRef name);
 /// Operands whose cells end up in one result: stored if all are quantised as it is, else as reals.
 Values merged(OpReader &op, OnnxBuilder &b, ArrayRef<Value *> natives);
 
+/// A tensor folded to [before, axis, after], for an axis that is only known at run time.
+class AroundAxis {
+public:
+  AroundAxis(OnnxBuilder &b, Value *input, Value *axis);
+
+  Value *folded() const { return view; }
+  /// Gives a result of the folded tensor the other axes back. It may have lost the middle one.
+  Value *unfold(Value *result) const;
+
+private:
+  OnnxBuilder &b;
+  int64_t rank;
+  Value *before;
+  Value *after;
+  Value *view;
+};
+
 /// Whether the kernel subtracts the zero point of signed weights.
 enum class SignedWeights : uint8_t { Symmetric, MayBeOffset };
 
@@ -47,12 +64,16 @@ public:
   void reinterpretAsSigned();
   Value *real() const;
   /// The operand "bias". Null if it is omitted.
-  Value *bias() const;
+  Value *bias() const { return readBias(/*staysQuantized=*/true); }
+  /// The same as plain floats, for an operator that has no integer kernel to be fused into.
+  Value *floatBias() const { return readBias(/*staysQuantized=*/false); }
 
   /// A decoder may rearrange it before it asks for reals.
   Value *stored;
 
 private:
+  Value *readBias(bool staysQuantized) const;
+
   OpReader &op;
   OnnxBuilder &b;
   Type type;

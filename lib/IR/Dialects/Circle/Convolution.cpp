@@ -25,7 +25,7 @@ static Spec readOperands(OpReader &op, OnnxBuilder &b, int64_t rank, FilterLayou
   conv.input = {op.operand("input", rank), layoutOf(op)};
   Weights weights(op, b, "filter", rank, outputAxis);
   conv.filter = {weights.real(), layout};
-  conv.bias = weights.bias();
+  conv.bias = std::is_same_v<Spec, ConvSpec> ? weights.bias() : weights.floatBias();
   if (op.node().schema()->findAttribute("fused_activation_function"))
     conv.activation = fusedActivation(op);
   return conv;

@@ -116,7 +116,11 @@ Values decodeSelect(OpReader &op, OnnxBuilder &b) {
   Value *condition = op.stored("condition");
   const Value *x = op.stored("x");
   Type y = op.stored("y")->type();
-  if (shapesConflict(x->type(), y) && !(x->type().numElements().is(1) && y.numElements().is(1)))
+  // Lone elements may differ in rank, and the kernel then keeps the shape of the result.
+  if (product({condition->type().numElements(), x->type().numElements(), y.numElements()}).is(1))
+    return {
+        b.reshape(select(op, b, condition).front(), Ints(op.declaredResult().dims().size(), 1))};
+  if (shapesConflict(x->type(), y))
     b.fail(Fault::Shape, "operands {} and {} must have one shape", x->type(), y);
   // A vector picks whole rows.
   if (b.rankOf(condition) == 1 && b.rankOf(x) > 1)

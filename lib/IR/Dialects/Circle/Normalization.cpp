@@ -2,11 +2,16 @@
 
 #include "Circle/Common.h"
 #include "modelgraph/IR/Specs/Arithmetic.h"
+#include "modelgraph/IR/Specs/Quantization.h"
 
 namespace mg::circle {
 
 Values decodeSoftmax(OpReader &op, OnnxBuilder &b) {
-  return {b.op("Softmax", {affine(b, op.operand("x"), op.number("beta"), 0)})};
+  Value *logits = affine(b, op.operand("x"), op.number("beta"), 0);
+  // ONNX Runtime's integer kernel overflows on a single class.
+  if (logits->dim(-1).is(1) && isQuantized(op.declaredResult()))
+    return {affine(b, b.mul(logits, b.like(logits, 0)), 1, 1)};
+  return {b.op("Softmax", {logits})};
 }
 
 Values decodeL2Normalization(OpReader &op, OnnxBuilder &b) {

@@ -20,6 +20,25 @@ static Ints distinctAxes(OnnxBuilder &b, const Value *list, int64_t rank, String
   return axes;
 }
 
+/// ONNX's Transpose takes a fixed order, so this gathers each cell from its place in the input.
+static Value *transposeAtRunTime(OnnxBuilder &b, Value *input, Value *permutation) {
+  int64_t rank = b.rankOf(input);
+  if (rank < 2)
+    return input;
+  Values strides = {b.ints(1)};
+  for (int64_t axis = rank - 1; axis > 0; --axis)
+    strides.insert(strides.begin(), b.mul(strides.front(), b.extent(input, axis)));
+  Value *steps = b.op("Gather", {b.concat(strides, 0), permutation});
+  Value *extents = b.op("Gather", {b.shapeOf(input), permutation});
+  Value *places = b.integer(0);
+  for (int64_t axis = 0; axis < rank; ++axis) {
+    auto entry = [&](Value *vector) { return b.op("Gather", {vector, b.integer(axis)}); };
+    Value *cells = b.op("Range", {b.integer(0), entry(extents), b.integer(1)});
+    places = b.add(b.unsqueeze(places, {-1}), b.mul(cells, entry(steps)));
+  }
+  return b.op("Gather", {b.reshape(input, {-1}), places});
+}
+
 Values decodeTranspose(OpReader &op, OnnxBuilder &b) {
   Value *input = moved(op, "input");
   Value *permutation = op.indices("perm");
@@ -27,12 +46,20 @@ Values decodeTranspose(OpReader &op, OnnxBuilder &b) {
   if (input->type().hasRank() && provablyDiffer(rank, input->rank()))
     b.fail(Fault::Shape, "the permutation has {} entries, but the input is {}", rank,
            input->type());
+  if (!permutation->constantInts())
+    return {transposeAtRunTime(b, input, permutation)};
   return {b.transpose(input, distinctAxes(b, permutation, rank.valueOr(0), "the permutation"))};
 }
 
 Values decodeReverse(OpReader &op, OnnxBuilder &b) {
   Value *input = moved(op, "input");
-  return {reverse(b, input, distinctAxes(b, op.indices("axis"), b.rankOf(input), "the axis list"))};
+  Value *axes = op.indices("axis");
+  if (axes->constantInts())
+    return {reverse(b, input, distinctAxes(b, axes, b.rankOf(input), "the axis list"))};
+  auto repeat = [&](int64_t number) {
+    return b.op("Expand", {b.integer(number), b.shapeOf(axes)});
+  };
+  return {b.op("Slice", {input, repeat(-1), repeat(INT64_MIN), axes, repeat(-1)})};
 }
 
 Values decodeTile(OpReader &op, OnnxBuilder &b) {

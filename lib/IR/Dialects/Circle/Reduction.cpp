@@ -45,8 +45,14 @@ static Values findExtreme(OpReader &op, OnnxBuilder &b, StringRef name) {
   Value *input = op.stored("input");
   if (input->element() == ElementType::Bool)
     input = b.cast(input, ElementType::U8);
-  int64_t axis = b.requireInt(op.indices("axis"), "the axis");
-  return {op.castToResult(b.op(name, {input}, {{"axis", axis}, {"keepdims", false}}))};
+  auto find = [&](Value *values, int64_t axis) {
+    return op.castToResult(b.op(name, {values}, {{"axis", axis}, {"keepdims", false}}));
+  };
+  Value *axis = op.indices("axis");
+  if (axis->constantInts())
+    return {find(input, b.requireInt(axis, "the axis"))};
+  AroundAxis around(b, input, axis);
+  return {around.unfold(find(around.folded(), 1))};
 }
 
 Values decodeArgMax(OpReader &op, OnnxBuilder &b) { return findExtreme(op, b, "ArgMax"); }

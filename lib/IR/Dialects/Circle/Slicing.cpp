@@ -53,18 +53,32 @@ static void requireCount(OpReader &op, OnnxBuilder &b, StringRef name, size_t co
            plural(count, noun));
 }
 
+static Values split(OpReader &op, OnnxBuilder &b, function_ref<Values(Value *, int64_t)> cut) {
+  Value *input = moved(op, "input");
+  Value *axis = op.indices("axis");
+  if (axis->constantInts())
+    return cut(input, b.requireInt(axis, "the axis"));
+  AroundAxis around(b, input, axis);
+  Values parts = cut(around.folded(), 1);
+  for (Value *&part : parts)
+    part = around.unfold(part);
+  return parts;
+}
+
 Values decodeSplit(OpReader &op, OnnxBuilder &b) {
   requireCount(op, b, "num_splits", op.numResults(), "result");
-  int64_t axis = b.requireInt(op.indices("axis"), "the axis");
-  return splitEvenly(b, moved(op, "input"), axis, op.numResults());
+  return split(op, b, [&](Value *input, int64_t axis) {
+    return splitEvenly(b, input, axis, op.numResults());
+  });
 }
 
 Values decodeSplitV(OpReader &op, OnnxBuilder &b) {
   // TensorFlow's own operator spells the count differently.
   if (op.node().schema()->findAttribute("num_splits"))
     requireCount(op, b, "num_splits", op.numResults(), "result");
-  int64_t axis = b.requireInt(op.indices("axis"), "the axis");
-  return splitBySizes(b, moved(op, "input"), axis, op.indices("size_splits"), op.numResults());
+  return split(op, b, [&](Value *input, int64_t axis) {
+    return splitBySizes(b, input, axis, op.indices("size_splits"), op.numResults());
+  });
 }
 
 Values decodeUnpack(OpReader &op, OnnxBuilder &b) {
