@@ -1,5 +1,6 @@
 #include "LowerToOnnx/Lowerer.h"
 
+#include "InferTypes/TypeChecks.h"
 #include "modelgraph/IR/Specs/Quantization.h"
 #include "modelgraph/IR/Verifier.h"
 #include "modelgraph/Support/Limits.h"
@@ -76,6 +77,9 @@ Values Lowerer::decode(const Node &node) {
     b.fail(Fault::Unsupported, "it does not match its schema");
     return {};
   }
+  checkOperandTypes(node, b);
+  if (b.failed())
+    return {};
   if (!*decoder) {
     b.fail(Fault::Unsupported, "{}",
            schema->unsupported.empty() ? "it has no lowering" : schema->unsupported);
@@ -105,7 +109,7 @@ void Lowerer::bindResult(Node &node, Value &native, Value *lowered) {
                   displayName(node), inferred));
   } else if (declared.isTensor() && (inferred.isUnknown() || inferred.isTensor())) {
     // Stored extents may be stale, so only the element type and the rank fill a gap.
-    if (!inferred.hasRank() && declared.rank() > 0)
+    if (!inferred.hasRank() && declared.hasRank())
       inferred = model.tensorType(inferred.element(), Shape(declared.rank()));
     if (inferred.element() == ElementType::Unknown)
       inferred = inferred.withElement(declared.element());

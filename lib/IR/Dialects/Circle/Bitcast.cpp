@@ -58,8 +58,9 @@ Value *FloatCodec::encode(Value *value) {
   Value *exponent = b.op("Max", {b.op("Floor", {logarithm}), number(1)});
   Value *steps = b.div(magnitude, spacing(exponent));
   Value *finite = b.add(b.mul(b.sub(exponent, number(1)), number(exponentWeight)), steps);
-  Value *special = b.op("Where", {b.op("IsNaN", {value}), number((topExponent + 0.5) * exponentWeight),
-                                  number(topExponent * exponentWeight)});
+  Value *special =
+      b.op("Where", {b.op("IsNaN", {value}), number((topExponent + 0.5) * exponentWeight),
+                     number(topExponent * exponentWeight)});
   Value *bits = choose("Less", magnitude, number(HUGE_VAL), finite, special);
   // The reciprocal tells the two zeros apart.
   Value *signedSize = b.add(value, b.div(number(1), value));
@@ -80,7 +81,8 @@ Value *FloatCodec::decode(Value *bits) {
 }
 
 static Value *lowBits(OnnxBuilder &b, Value *bits, unsigned width) {
-  return width == 64 ? bits : b.op("BitwiseAnd", {bits, b.scalar(wide, std::ldexp(1, int(width)) - 1)});
+  return width == 64 ? bits
+                     : b.op("BitwiseAnd", {bits, b.scalar(wide, std::ldexp(1, int(width)) - 1)});
 }
 
 namespace mg::circle {

@@ -134,8 +134,8 @@ Values decodeBcqGather(OpReader &op, OnnxBuilder &b) {
   Dim columns = hiddenSize > 0 ? Dim(hiddenSize) : Dim();
   Type table =
       b.model().tensorType(ElementType::F32, {countCodedRows(op, b, "input_clusters"), columns});
-  return {
-      b.op("Gather", {b.placeholder(table), op.indices("indices")}, {{"axis", op.integer("axis")}})};
+  return {b.op("Gather", {b.placeholder(table), op.indices("indices")},
+               {{"axis", op.integer("axis")}})};
 }
 
 } // namespace mg::circle

@@ -42,7 +42,9 @@ static Values callIndexed(OpReader &op, OnnxBuilder &b, Value *index, ArrayRef<A
     return callBranch(op, b, *branches.front().graph(), arguments);
   size_t half = branches.size() / 2;
   int64_t middle = first + int64_t(half);
-  auto lower = [&] { return callIndexed(op, b, index, branches.take_front(half), first, arguments); };
+  auto lower = [&] {
+    return callIndexed(op, b, index, branches.take_front(half), first, arguments);
+  };
   auto upper = [&] {
     return callIndexed(op, b, index, branches.drop_front(half), middle, arguments);
   };

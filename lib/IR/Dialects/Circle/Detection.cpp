@@ -49,7 +49,8 @@ Values decodeDetectionPostProcess(OpReader &op, OnnxBuilder &b) {
   spec.maxDetections = count("max_detections");
   spec.classesPerDetection = count("max_classes_per_detection");
   if (op.attribute("use_regular_nms").real() != 0)
-    spec.detectionsPerClass = op.attribute("detections_per_class") ? count("detections_per_class") : 100;
+    spec.detectionsPerClass =
+        op.attribute("detections_per_class") ? count("detections_per_class") : 100;
   spec.scoreThreshold = op.number("nms_score_threshold");
   spec.overlapThreshold = op.number("nms_iou_threshold");
   for (const NamedAttr &attr : op.node().attrs())

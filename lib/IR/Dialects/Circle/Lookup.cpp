@@ -76,8 +76,8 @@ Values decodeHashtableLookup(OpReader &op, OnnxBuilder &b) {
 
 Values decodeUnique(OpReader &op, OnnxBuilder &b) {
   Values found = findDistinct(b, op.stored("input"));
-  auto indexType = op.choice<ElementType>("idx_out_type",
-                                          {{"INT32", ElementType::I32}, {"INT64", ElementType::I64}});
+  auto indexType = op.choice<ElementType>(
+      "idx_out_type", {{"INT32", ElementType::I32}, {"INT64", ElementType::I64}});
   return {found[0], b.cast(found[1], indexType)};
 }
 

@@ -41,7 +41,9 @@ public:
   bool hasDiagonalRecurrence = false;
 
 private:
-  std::string port(StringRef name) const { return name == "input" ? "input" : (prefix + name).str(); }
+  std::string port(StringRef name) const {
+    return name == "input" ? "input" : (prefix + name).str();
+  }
   /// Old writers mark an omitted operand by an empty tensor.
   bool has(StringRef name) const {
     return op.node().schema()->findOperand(port(name)) >= 0 && op.has(port(name)) &&
@@ -81,7 +83,8 @@ Value *Direction::bias(StringRef name, StringRef activations, StringRef weights)
   if (!isInteger(type.element()) || !left || !right || !left->isPerTensor())
     return op.operand(port(name));
   // It is added to the accumulator, so it has that scale whatever it declares.
-  Value *scaled = dequantize(b, op.stored(port(name)), b.model().quantizedType(type, {right->scale}));
+  Value *scaled =
+      dequantize(b, op.stored(port(name)), b.model().quantizedType(type, {right->scale}));
   return b.mul(scaled, oneScalar(b, b.constant(left->scale), "the scale of the input"));
 }
 
@@ -114,8 +117,8 @@ Gate Direction::lstmGate(StringRef gate) {
   result.peephole = weights(format("cell_to_{}_weights", gate), 1);
   result.normScale = weights(format("{}_layer_norm_coefficients", gate), 1);
   std::string biasName = format("{}_gate_bias", gate);
-  result.bias = result.normScale ? op.optionalOperand(port(biasName))
-                                 : bias(biasName, "input", inputName);
+  result.bias =
+      result.normScale ? op.optionalOperand(port(biasName)) : bias(biasName, "input", inputName);
   return result;
 }
 
@@ -191,7 +194,8 @@ static Values decodeBothWays(OpReader &op, OnnxBuilder &b, Layer layer, StringRe
   backward.reversed = true;
 
   Values sequences;
-  for (Direction direction : {Direction(op, b, forward, "fw_"), Direction(op, b, backward, "bw_")}) {
+  for (Direction direction :
+       {Direction(op, b, forward, "fw_"), Direction(op, b, backward, "bw_")}) {
     direction.readsAuxiliary = readsAuxiliary;
     sequences.push_back(std::invoke(layer, direction));
   }
@@ -208,8 +212,8 @@ static Values decodeBasicLstm(OpReader &op, OnnxBuilder &b) {
   enum : uint8_t { Input, Output, GateWeights, Bias, Cell };
   op.ignore({"fused_activation_function", "cell_clip", "proj_clip"});
   Value *joined = b.concat({op.real(*operands[Input]), op.real(*operands[Output])}, -1);
-  Value *sums =
-      b.op("Gemm", {joined, op.real(*operands[GateWeights]), op.real(*operands[Bias])}, {{"transB", 1}});
+  Value *sums = b.op("Gemm", {joined, op.real(*operands[GateWeights]), op.real(*operands[Bias])},
+                     {{"transB", 1}});
   Values gates = splitEvenly(b, sums, 1, 4);
   if (b.failed())
     return {};

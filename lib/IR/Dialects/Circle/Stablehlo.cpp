@@ -131,7 +131,8 @@ Values decodeStablehloShiftLeft(OpReader &op, OnnxBuilder &b) {
   Value *input = op.stored("lhs");
   Value *amount = b.cast(op.stored("rhs"), ElementType::U64);
   Value *place = b.op("BitwiseAnd", {amount, b.like(amount, 63)});
-  Value *shifted = b.op("BitShift", {b.cast(input, ElementType::U64), place}, {{"direction", "LEFT"}});
+  Value *shifted =
+      b.op("BitShift", {b.cast(input, ElementType::U64), place}, {{"direction", "LEFT"}});
   Value *fits = b.op("Equal", {b.cast(place, ElementType::I64), b.cast(amount, ElementType::I64)});
   return {b.cast(b.op("Where", {fits, b.cast(shifted, ElementType::I64), b.integer(0)}),
                  input->element())};
@@ -198,9 +199,10 @@ Values decodeStablehloSlice(OpReader &op, OnnxBuilder &b) {
   Ints limits = op.integers("limit_indices", rank);
   Ints strides = integersOr(op, "strides", rank, 1);
   for (auto [axis, start, limit, stride] : llvm::enumerate(starts, limits, strides))
-    if (start < 0 || start > limit || limit > input->dim(int64_t(axis)).valueOr(INT64_MAX) || stride < 1)
-      b.fail(Fault::Attribute, "the range {}:{}:{} does not fit axis {} of {}", start, limit, stride,
-             axis, input->type());
+    if (start < 0 || start > limit || limit > input->dim(int64_t(axis)).valueOr(INT64_MAX) ||
+        stride < 1)
+      b.fail(Fault::Attribute, "the range {}:{}:{} does not fit axis {} of {}", start, limit,
+             stride, axis, input->type());
   if (rank == 0)
     return {input};
   return {b.op("Slice", {input, b.ints(starts), b.ints(limits),
@@ -216,7 +218,8 @@ Values decodeStablehloDynamicSlice(OpReader &op, OnnxBuilder &b) {
   if (sizes.empty())
     return {input};
   Value *starts = clampCorner(b, input, startsOf(op, b), b.ints(sizes));
-  return {assumeShape(b, b.op("Slice", {input, starts, b.add(starts, b.ints(sizes))}), toShape(sizes))};
+  return {
+      assumeShape(b, b.op("Slice", {input, starts, b.add(starts, b.ints(sizes))}), toShape(sizes))};
 }
 
 Values decodeStablehloDynamicUpdateSlice(OpReader &op, OnnxBuilder &b) {
@@ -228,10 +231,9 @@ Values decodeStablehloPad(OpReader &op, OnnxBuilder &b) {
   int64_t rank = b.rankOf(input);
   Ints dilations;
   Ints padding;
-  for (auto [low, high, interior] :
-       llvm::zip(integersOr(op, "edge_padding_low", rank, 0),
-                 integersOr(op, "edge_padding_high", rank, 0),
-                 integersOr(op, "interior_padding", rank, 0))) {
+  for (auto [low, high, interior] : llvm::zip(integersOr(op, "edge_padding_low", rank, 0),
+                                              integersOr(op, "edge_padding_high", rank, 0),
+                                              integersOr(op, "interior_padding", rank, 0))) {
     dilations.push_back((Dim(interior) + 1).valueOr(0));
     padding.append({low, high});
   }
@@ -251,8 +253,8 @@ Values decodeStablehloDotGeneral(OpReader &op, OnnxBuilder &b) {
   for (auto [first, second] : llvm::zip(llvm::concat<int64_t>(leftBatch, leftInner),
                                         llvm::concat<int64_t>(rightBatch, rightInner)))
     if (provablyDiffer(left->dim(first), right->dim(second)))
-      b.fail(Fault::Shape, "axis {} of {} does not match axis {} of {}", first, left->type(), second,
-             right->type());
+      b.fail(Fault::Shape, "axis {} of {} does not match axis {} of {}", first, left->type(),
+             second, right->type());
   if (b.failed())
     return {};
   Value *product = b.op("MatMul", {toMatrices(b, left, leftBatch, rows, leftInner),
@@ -272,9 +274,9 @@ Values decodeStablehloConvolution(OpReader &op, OnnxBuilder &b) {
   Value *filter = op.castToResult(op.operand("rhs", rank));
   input = b.transpose(input, axisOrder(op, b, rank, "input_batch_dimension",
                                        "input_feature_dimension", "input_spatial_dimensions"));
-  filter = b.transpose(filter, axisOrder(op, b, rank, "kernel_output_feature_dimension",
-                                         "kernel_input_feature_dimension",
-                                         "kernel_spatial_dimensions"));
+  filter =
+      b.transpose(filter, axisOrder(op, b, rank, "kernel_output_feature_dimension",
+                                    "kernel_input_feature_dimension", "kernel_spatial_dimensions"));
   Ints places = axisOrder(op, b, rank, "output_batch_dimension", "output_feature_dimension",
                           "output_spatial_dimensions");
   size_t spatial = rank - 2;

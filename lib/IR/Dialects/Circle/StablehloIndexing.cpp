@@ -67,7 +67,8 @@ Value *Windows::positions(ArrayRef<int64_t> sizes, bool clamps) const {
   auto windowRank = int64_t(windowAxes.size());
   Ints trailing = llvm::to_vector(llvm::seq(-windowRank, int64_t(0)));
   Value *zero = b.integer(0);
-  Value *position = b.unsqueeze(b.fill(ElementType::I64, 0, b.extents(indices, 0, indices->rank() - 1)), trailing);
+  Value *position = b.unsqueeze(
+      b.fill(ElementType::I64, 0, b.extents(indices, 0, indices->rank() - 1)), trailing);
   Value *isInside = nullptr;
   for (auto [axis, size] : llvm::enumerate(sizes)) {
     Value *extent = b.squeeze(b.extent(operand, int64_t(axis)), {0});
@@ -83,8 +84,8 @@ Value *Windows::positions(ArrayRef<int64_t> sizes, bool clamps) const {
       coordinate = b.add(coordinate, alongAxis(b, countUpTo(b, b.integer(size)),
                                                place - windowAxes.begin(), windowRank));
     if (!clamps && start != startAxes.end()) {
-      Value *fits = b.op("And", {b.op("GreaterOrEqual", {coordinate, zero}),
-                                 b.op("Less", {coordinate, extent})});
+      Value *fits = b.op(
+          "And", {b.op("GreaterOrEqual", {coordinate, zero}), b.op("Less", {coordinate, extent})});
       isInside = isInside ? b.op("And", {isInside, fits}) : fits;
     }
     position = b.add(b.mul(position, extent), coordinate);
@@ -118,7 +119,8 @@ Values decodeStablehloScatter(OpReader &op, OnnxBuilder &b) {
   Windows windows(op, b, "scatter_dims_to_operand_dims", "inserted_window_dims",
                   "update_window_dims");
   Value *operand = windows.operand;
-  Value *updates = b.transpose(op.operand("updates", int64_t(windows.places.size())), windows.places);
+  Value *updates =
+      b.transpose(op.operand("updates", int64_t(windows.places.size())), windows.places);
   if (b.failed())
     return {};
   Ints sizes(operand->rank(), 1);
@@ -134,7 +136,8 @@ Values decodeStablehloScatter(OpReader &op, OnnxBuilder &b) {
     b.inexpressible("ONNX cannot scatter with its update computation");
     return {operand};
   }
-  ElementType element = operand->element() == ElementType::Bool ? ElementType::I32 : operand->element();
+  ElementType element =
+      operand->element() == ElementType::Bool ? ElementType::I32 : operand->element();
   auto flatten = [&](Value *value) { return b.cast(b.reshape(value, {-1}), element); };
   Value *result =
       scatterRows(b, flatten(operand), b.reshape(positions, {-1}), flatten(updates), *combiner);

@@ -84,7 +84,10 @@ static Values foldBy(OpReader &op, OnnxBuilder &b, ArrayRef<Value *> inputs,
     Values arguments(partial);
     llvm::append_range(arguments, items);
     Values next;
-    if (!op.scope().variables().isolate([&] { next = op.scope().inlineGraph(body, arguments); }).empty())
+    if (!op.scope()
+             .variables()
+             .isolate([&] { next = op.scope().inlineGraph(body, arguments); })
+             .empty())
       b.inexpressible("its body changes a variable");
     return next;
   };
@@ -222,7 +225,8 @@ Values decodeReduceWindow(OpReader &op, OnnxBuilder &b) {
 Values decodeStablehloSort(OpReader &op, OnnxBuilder &b) {
   Values values = op.variadicOperand("inputs");
   int64_t axis = b.normalizeAxis(op.integer("dimension"), b.rankOf(values.front()));
-  std::optional<bool> descends = sortsDescending(*op.attribute("comparator_subgraph_index").graph());
+  std::optional<bool> descends =
+      sortsDescending(*op.attribute("comparator_subgraph_index").graph());
   if (!descends) {
     b.inexpressible("its comparator is not a plain comparison of the first operand");
     return values;
