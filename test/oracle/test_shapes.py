@@ -175,3 +175,93 @@ def test_random_nodes(tools, generate):
             assert results["y"].is_exact or (name == "Resize" and dims == symbols)
             assert_shapes_hold(given | results, shapes)
     assert compared >= 10
+
+
+def floats(*shape):
+    return np.ones(shape, np.float32)
+
+
+def ints(*shape):
+    return np.ones(shape, np.int32)
+
+
+U8 = np.ones((2, 3, 5, 4), np.uint8)
+STEP = [np.float32(0.5), np.uint8(0)]
+TOKENS = floats(2, 3, 16)
+CACHE = floats(2, 2, 5, 8)
+LINEAR = {"coefficients": [1.0] * 4, "intercepts": [0.0]}
+SUPPORT = {"support_vectors": [1.0] * 16, "vectors_per_class": [1] * 4, "rho": [0.0] * 6}
+SUPPORT |= {"coefficients": [1.0] * 12, "kernel_params": [1.0, 0.0, 1.0]}
+
+# The operator, its operands, its attributes and its number of results.
+OTHER_DOMAINS = {
+    "com.microsoft": [
+        ("Attention", [TOKENS, floats(16, 48), floats(48)], {"num_heads": 2}, 1),
+        (
+            "Attention",
+            [TOKENS, floats(16, 48), floats(48), None, floats(2, 2, 2, 5, 8)],
+            {"num_heads": 2},
+            2,
+        ),
+        ("MultiHeadAttention", [TOKENS, floats(2, 7, 16), floats(2, 7, 8)], {"num_heads": 2}, 1),
+        ("MultiHeadAttention", [TOKENS] * 3 + [None] * 3 + [CACHE] * 2, {"num_heads": 2}, 3),
+        (
+            "GroupQueryAttention",
+            [floats(2, 3, 64), None, None, CACHE, CACHE, 2 * ints(2), np.int32(3)],
+            {"num_heads": 4, "kv_num_heads": 2},
+            3,
+        ),
+        ("SkipLayerNormalization", [TOKENS, TOKENS, floats(16), floats(16)], {}, 1),
+        (
+            "EmbedLayerNormalization",
+            [ints(2, 3), None, floats(9, 4), floats(9, 4), None, floats(4), floats(4)],
+            {},
+            3,
+        ),
+        ("BiasGelu", [TOKENS, floats(16)], {}, 1),
+        ("FusedMatMul", [floats(3, 2, 4), floats(2, 5, 4)], {"transBatchA": 1, "transB": 1}, 1),
+        (
+            "MatMulNBits",
+            [TOKENS, np.ones((5, 1, 8), np.uint8), floats(5)],
+            {"K": 16, "N": 5, "bits": 4, "block_size": 16},
+            1,
+        ),
+        ("QLinearAdd", [U8[0, 0], *STEP, U8[:, :, :1], *STEP, *STEP], {}, 1),
+        ("QLinearConcat", [*STEP, U8, *STEP, U8, *STEP], {"axis": 1}, 1),
+        ("QLinearGlobalAveragePool", [U8, *STEP, *STEP], {"channels_last": 1}, 1),
+        ("NhwcMaxPool", [U8], {"kernel_shape": [2, 3]}, 1),
+        ("QGemm", [U8[0, 0], *STEP, U8[0, 0], *STEP], {"transB": 1}, 1),
+        ("CDist", [floats(3, 4), floats(5, 4)], {}, 1),
+        ("UnfoldTensor", [TOKENS], {"size": 4, "step": 3}, 1),
+        ("Unique", [floats(5)], {}, 3),
+    ],
+    "ai.onnx.ml": [
+        ("LinearClassifier", [floats(3, 4)], LINEAR | {"classlabels_ints": [0, 1]}, 2),
+        ("LinearRegressor", [floats(4)], LINEAR, 1),
+        ("SVMClassifier", [floats(3, 4)], SUPPORT | {"classlabels_ints": [0, 1, 2, 3]}, 2),
+        ("ArrayFeatureExtractor", [floats(4), np.ones((2, 1), np.int64)], {}, 1),
+        ("OneHotEncoder", [floats(3, 2)], {"cats_int64s": [1, 2, 3, 4]}, 1),
+        ("FeatureVectorizer", [floats(3, 2), floats(3, 4)], {"inputdimensions": [2, 4]}, 1),
+    ],
+}
+
+
+@pytest.mark.parametrize("domain", OTHER_DOMAINS)
+def test_other_domains(tools, domain):
+    for name, operands, attrs, count in OTHER_DOMAINS[domain]:
+        names = ["" if value is None else f"x{index}" for index, value in enumerate(operands)]
+        feeds = {n: np.asarray(value) for n, value in zip(names, operands, strict=True) if n}
+        outputs = [f"y{index}" for index in range(count)]
+        inputs = [
+            helper.make_tensor_value_info(n, helper.np_dtype_to_tensor_dtype(v.dtype), v.shape)
+            for n, v in feeds.items()
+        ]
+        node = helper.make_node(name, names, outputs, domain=domain, **attrs)
+        opsets = [helper.make_opsetid("", 21), helper.make_opsetid(domain, 1)]
+        graph = helper.make_graph([node], name, inputs, [])
+        model = helper.make_model(graph, opset_imports=opsets, ir_version=10)
+        onnx.save(model, tools.scratch / "model.onnx")
+        _, results = inferred_types(tools, tools.scratch / "model.onnx")
+        print(name, results)
+        assert all(result.is_shaped and result.element != "?" for result in results.values())
+        assert_shapes_hold(results, runtime_shapes(model, feeds))

@@ -1,5 +1,6 @@
 #include "TypeChecks.h"
 
+#include "modelgraph/IR/Specs/OnnxShapes.h"
 #include "modelgraph/Support/Limits.h"
 
 #include <bit>
@@ -77,11 +78,8 @@ void mg::checkDeclared(const Value &value, Type actual, function_ref<std::string
                        FaultSink &sink) {
   Type declared = value.declaredType();
   // A value may stand in for an optional that holds one, and the other way round.
-  auto held = [](Type type) {
-    return type.kind() == Type::Kind::Optional ? type.contained() : type;
-  };
-  bool elementsDiffer = elementsConflict(held(declared), held(actual));
-  if (elementsDiffer || extentsConflict(held(declared), held(actual)))
+  bool elementsDiffer = elementsConflict(withoutOptional(declared), withoutOptional(actual));
+  if (elementsDiffer || extentsConflict(withoutOptional(declared), withoutOptional(actual)))
     sink.fail(elementsDiffer ? Fault::DeclaredType : Fault::DeclaredShape,
               "{} is declared as {}, but {} {}", describe(value), declared, source(), actual);
 }
@@ -94,19 +92,27 @@ static bool isAnonymous(Dim dim) {
   return name == "?" || name == "None" || name == "-1";
 }
 
-Type mg::nameExtents(const Value &value, Type type) {
+/// No one symbol fits the items of a sequence, so there \p prefix is empty.
+static Type renamed(Model &model, Type type, StringRef prefix) {
+  if (type.kind() == Type::Kind::Sequence)
+    return model.sequenceType(renamed(model, type.contained(), {}));
+  if (type.kind() == Type::Kind::Optional)
+    return model.optionalType(renamed(model, type.contained(), prefix));
   if (type.rank() > limits::rank)
     return Type::unranked(type.element());
   if (llvm::none_of(type.dims(), isAnonymous))
     return type;
-  constexpr size_t longestPrefix = 40;
-  Model &model = value.graph().model();
   Shape dims(type.dims());
   for (Dim &dim : dims)
     if (isAnonymous(dim))
-      dim = model.freshSymbol(value.name.empty() || value.name.size() > longestPrefix ? "dim"
-                                                                                      : value.name);
+      dim = prefix.empty() ? Dim() : model.freshSymbol(prefix);
   return type.withShapeOf(model.tensorType(type.element(), dims));
+}
+
+Type mg::nameExtents(const Value &value, Type type) {
+  constexpr size_t longestPrefix = 40;
+  bool isShort = !value.name.empty() && value.name.size() <= longestPrefix;
+  return renamed(value.graph().model(), type, isShort ? value.name : "dim");
 }
 
 void mg::fillFromDeclared(Value &value) {

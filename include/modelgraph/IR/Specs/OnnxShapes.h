@@ -15,6 +15,8 @@ void inferOnnxNode(Node &node, FaultSink &sink);
 /// The same with \p attrs in place of the node's own, as one call of a function makes them.
 void inferOnnxNode(Node &node, Attrs attrs, FaultSink &sink);
 
+/// What an optional holds, or any other type as it is.
+Type withoutOptional(Type type);
 /// The most that is true of a value that has either type. Extents that differ become unknown.
 Type joinTypes(Model &model, Type a, Type b);
 

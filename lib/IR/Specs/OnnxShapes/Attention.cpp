@@ -182,6 +182,44 @@ static void inferGatedRelativePositionBias(ShapeContext &c) {
   c.setShape({tokens.dim(0), c.size("num_heads"), tokens.dim(1), tokens.dim(1)});
 }
 
+static void inferNormRotary(ShapeContext &c) {
+  Type input = c.in(0);
+  c.setElement(c.integer("output_fp16") ? ElementType::F16 : ElementType::BF16);
+  Dim width = c.integer("input_width") > 0 ? c.size("input_width") : input.dim(3);
+  Dim row = input.dim(2) * width;
+  c.setShape(c.integer("flatten_batch") ? Shape{1, input.dim(0) * input.dim(1), row}
+                                        : Shape{input.dim(0), input.dim(1), row});
+  c.setShape({input.dim(0), input.dim(1), input.dim(2), width}, 1);
+}
+
+static Dim indexerCapacity(const ShapeContext &c) {
+  if (c.integer("max_output_entries") > 0)
+    return {};
+  return c.text("policy_mode") == "csa" ? c.size("index_topk")
+                                        : c.size("token_budget") + c.size("compress_ratio") - 1;
+}
+
+static void inferIndexer(ShapeContext &c) {
+  c.setShape({c.in(0).dim(0), c.in(0).dim(1), indexerCapacity(c)});
+  c.setRank(c.in(7).rank(), 1);
+  c.setRank(4, 2);
+}
+
+static void inferPackedIndexer(ShapeContext &c) {
+  c.setShape({c.in(0).dim(0), indexerCapacity(c)});
+  c.setShape(c.out().dim(0), 1);
+  constexpr size_t firstState = 12;
+  for (size_t state = 0; state < 4; ++state)
+    c.setShapeOf(c.in(firstState + state), 2 + state);
+}
+
+static void inferIndexerMerge(ShapeContext &c) {
+  Dim count = c.fresh();
+  c.setShape({count, c.size("max_output_entries")});
+  c.setShape(count, 1);
+  c.setShape(count, 2);
+}
+
 ArrayRef<ShapeRule> shapes::attentionRules() {
   static constexpr ShapeRule rules[] = {
       {"Attention", inferAttention},
@@ -206,6 +244,10 @@ ArrayRef<ShapeRule> shapes::attentionRules() {
       {"RestorePadding", inferRestorePadding, microsoft},
       {"RelativePositionBias", inferRelativePositionBias, microsoft},
       {"GatedRelativePositionBias", inferGatedRelativePositionBias, microsoft},
+      {"RMSNormRotary", inferNormRotary, microsoft},
+      {"SparseAttentionIndexer", inferIndexer, microsoft},
+      {"PackedSparseAttentionIndexer", inferPackedIndexer, microsoft},
+      {"PackedSparseAttentionIndexerMerge", inferIndexerMerge, microsoft},
   };
   return rules;
 }

@@ -4,19 +4,23 @@
 
 #include "modelgraph/IR/Specs/OnnxShapes.h"
 
+#include "llvm/ADT/SmallPtrSet.h"
+
 using namespace mg;
 using namespace mg::shapes;
+
+Type mg::withoutOptional(Type type) {
+  return type.kind() == Type::Kind::Optional ? type.contained() : type;
+}
 
 Type mg::joinTypes(Model &model, Type a, Type b) {
   if (a == b)
     return a;
   // A value may stand in for an optional that holds one.
   if ((a.kind() == Type::Kind::Optional) != (b.kind() == Type::Kind::Optional)) {
-    auto held = [](Type type) {
-      return type.kind() == Type::Kind::Optional ? type.contained() : type;
-    };
-    return a.isUnknown() || b.isUnknown() ? Type()
-                                          : model.optionalType(joinTypes(model, held(a), held(b)));
+    return a.isUnknown() || b.isUnknown()
+               ? Type()
+               : model.optionalType(joinTypes(model, withoutOptional(a), withoutOptional(b)));
   }
   if (a.kind() == Type::Kind::Sequence || b.kind() == Type::Kind::Sequence)
     return model.sequenceType(joinTypes(model, a.contained(), b.contained()));
@@ -38,10 +42,7 @@ static Type typeAt(ArrayRef<Value *> values, size_t index) {
 }
 
 static bool cannotJoin(Type a, Type b) {
-  auto held = [](Type type) {
-    return type.kind() == Type::Kind::Optional ? type.contained() : type;
-  };
-  return elementsConflict(held(a), held(b));
+  return elementsConflict(withoutOptional(a), withoutOptional(b));
 }
 
 static void setJoined(ShapeContext &c, Type a, Type b, size_t result) {
@@ -49,6 +50,41 @@ static void setJoined(ShapeContext &c, Type a, Type b, size_t result) {
   c.setType(joined, result);
   if (joined.hasRank())
     c.setShape(joined.dims(), result);
+}
+
+namespace {
+
+/// The symbolic extents that a node's operands have. Any other symbol in its body may stand for a
+/// different extent on each run of the body.
+class OuterExtents {
+public:
+  explicit OuterExtents(const Node &node) {
+    for (size_t index = 0; index < node.allOperands().size(); ++index) {
+      Type type = typeAt(node.allOperands(), index);
+      for (Dim dim : (type.isTensor() ? type : type.contained()).dims())
+        if (dim.isSymbolic())
+          known.insert(dim.expr());
+    }
+  }
+
+  /// A sequence that holds an \p item from each run.
+  Type sequenceOf(Model &model, Type item) const {
+    Shape dims(item.dims());
+    for (Dim &dim : dims)
+      if (dim.isSymbolic() && !known.contains(dim.expr()))
+        dim = {};
+    return model.sequenceType(item.hasRank() ? model.tensorType(item.element(), dims) : item);
+  }
+
+private:
+  llvm::SmallPtrSet<const DimExpr *, 8> known;
+};
+
+} // namespace
+
+static const Node *definerIf(const Value *value, StringRef opName) {
+  const Node *node = value ? value->definingNode() : nullptr;
+  return node && node->isOnnx(opName) ? node : nullptr;
 }
 
 static void inferIf(ShapeContext &c) {
@@ -113,9 +149,7 @@ static void setStacked(ShapeContext &c, Type item, Dim count, int64_t axis, size
 /// Unknown if the body's condition may end the loop early.
 static Dim tripCount(const ShapeContext &c, const Graph &body) {
   const Value *next = body.outputs().front();
-  for (unsigned step = 0; step < limits::nesting && next && next->definingNode() &&
-                          next->definingNode()->isOnnx("Identity");
-       ++step)
+  for (unsigned step = 0; step < limits::nesting && definerIf(next, "Identity"); ++step)
     next = next->definingNode()->operand(0);
   bool staysTrue = next && (next == body.inputs()[1] || next->constantInt() == 1);
   return staysTrue && (!c.has(1) || c.scalar(1).is(1)) ? maxDim(c.scalar(0), 0) : Dim();
@@ -137,6 +171,7 @@ static void inferLoop(ShapeContext &c) {
   Dim trips = tripCount(c, *body);
   if (trips.isUnknown() && c.numResults() > numCarried)
     trips = c.fresh();
+  OuterExtents outer(c.node);
   for (size_t index = 0; index < c.numResults(); ++index) {
     Type next = typeAt(body->outputs(), index + 1);
     if (index >= numCarried) {
@@ -145,7 +180,13 @@ static void inferLoop(ShapeContext &c) {
     }
     // The loop may not run at all, and then gives its initial value.
     checkCarried(c, c.in(index + 2), next, index);
-    setJoined(c, next, c.in(index + 2), index);
+    // A list that starts empty holds only what the body appends.
+    const Node *append = definerIf(body->outputs()[index + 1], "SequenceInsert");
+    if (append && append->operand(0) == body->inputs()[index + 2] &&
+        definerIf(c.node.operand(index + 2), "SequenceEmpty"))
+      c.setType(outer.sequenceOf(c.model, typeAt(append->operands(), 1)), index);
+    else
+      setJoined(c, next, c.in(index + 2), index);
     if (next.kind() == Type::Kind::Sequence && c.out(index).kind() == Type::Kind::Optional)
       c.setType(c.out(index).contained(), index);
   }
@@ -213,14 +254,9 @@ static void inferSequenceMap(ShapeContext &c) {
   const Graph *body = c.attr("body").graph();
   if (!body || !expectSignature(c, *body, c.numOperands(), c.numResults()))
     return;
-  // A symbol of the body may stand for another extent in each item.
-  for (size_t index = 0; index < c.numResults(); ++index) {
-    Type item = typeAt(body->outputs(), index);
-    Shape dims(llvm::map_range(item.dims(), [](Dim dim) { return dim.isStatic() ? dim : Dim(); }));
-    c.setType(
-        c.model.sequenceType(item.hasRank() ? c.model.tensorType(item.element(), dims) : item),
-        index);
-  }
+  OuterExtents outer(c.node);
+  for (size_t index = 0; index < c.numResults(); ++index)
+    c.setType(outer.sequenceOf(c.model, typeAt(body->outputs(), index)), index);
 }
 
 ArrayRef<ShapeRule> shapes::controlFlowRules() {

@@ -87,8 +87,8 @@ static void inferGatherElements(ShapeContext &c) {
 }
 
 static void checkReduction(ShapeContext &c) {
-  if (c.version() <= 18)
-    c.choice("reduction", {"none", "add", "mul", "max", "min"});
+  static constexpr StringRef reductions[] = {"none", "add", "mul", "max", "min", "mean"};
+  c.choice("reduction", ArrayRef(reductions).drop_back(c.version() < 29));
 }
 
 static void inferScatterElements(ShapeContext &c) {

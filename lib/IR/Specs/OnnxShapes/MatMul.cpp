@@ -23,6 +23,12 @@ static void multiply(ShapeContext &c, ArrayRef<Dim> a, ArrayRef<Dim> b) {
   c.setShape(dims);
 }
 
+static Shape transposedIf(bool condition, Shape dims) {
+  if (condition && dims.size() > 1)
+    std::swap(dims[dims.size() - 2], dims.back());
+  return dims;
+}
+
 static bool haveRanks(ShapeContext &c, size_t right) {
   bool hasLeft = c.expectMinRank(0, "the left operand", 1);
   return c.expectMinRank(right, "the right operand", 1) && hasLeft;
@@ -38,24 +44,24 @@ static void inferFusedMatMul(ShapeContext &c) {
     Shape dims(c.in(operand).dims());
     if (dims.size() > 2 && c.integer(movesFirst))
       std::rotate(dims.begin(), dims.begin() + 1, dims.end() - 1);
-    if (dims.size() > 1 && c.integer(swapsLast))
-      std::swap(dims[dims.size() - 2], dims.back());
-    return dims;
+    return transposedIf(c.integer(swapsLast), dims);
   };
   if (haveRanks(c, 1))
     multiply(c, arrange(0, "transA", "transBatchA"), arrange(1, "transB", "transBatchB"));
 }
 
 static void gemm(ShapeContext &c, size_t right, size_t bias) {
-  // ONNX Runtime reads a vector on the left as one row.
-  c.expectRank(0, "the left operand", 1, 2);
+  // Version 29 takes any rank on the left. Before it, ONNX Runtime reads a vector as one row.
+  bool takesAnyRank = c.version() >= 29;
+  bool hasRank = c.expectRank(0, "the left operand", 1, takesAnyRank ? limits::rank : 2);
   c.expectRank(right, "the right operand", 2);
-  auto matrix = [&](size_t operand, StringRef flag) {
-    Type type = c.in(operand);
-    Dim rows = type.rank() == 1 ? 1 : type.dim(0);
-    return c.integer(flag) ? Shape{type.dim(-1), rows} : Shape{rows, type.dim(-1)};
-  };
-  multiply(c, matrix(0, "transA"), matrix(right, "transB"));
+  if (takesAnyRank && !hasRank)
+    return;
+  Shape a = hasRank ? Shape(c.in(0).dims()) : Shape(2);
+  Shape b{c.in(right).dim(0), c.in(right).dim(1)};
+  if (a.size() == 1 && !takesAnyRank)
+    a.insert(a.begin(), 1);
+  multiply(c, transposedIf(c.integer("transA"), a), transposedIf(c.integer("transB"), b));
   if (c.out().hasRank())
     c.expectBroadcastsTo(bias, "bias", c.out().dims());
 }
@@ -211,6 +217,13 @@ static void inferGroupedMatMul(ShapeContext &c) {
   c.setShape({c.in(0).dim(0), c.in(2).dim(1), columns});
 }
 
+static void inferGroupRouter(ShapeContext &c) {
+  if (!c.expectMinRank(0, "input", 1))
+    return;
+  for (size_t result = 0; result < c.numResults(); ++result)
+    c.setShape({product(c.in(0).dims().drop_back()), c.in(1).dim(0)}, result);
+}
+
 ArrayRef<ShapeRule> shapes::matMulRules() {
   static constexpr ShapeRule rules[] = {
       {"MatMul MatMulInteger", inferMatMul<1>},
@@ -237,6 +250,7 @@ ArrayRef<ShapeRule> shapes::matMulRules() {
       {"RouterGateUpProj", inferRouterProjection, microsoft},
       {"QOrderedMatMul", inferMatMul<2>, microsoft},
       {"MoE MoEPacked QMoE", inferSameShape, microsoft},
+      {"MoEGroupRouter", inferGroupRouter, microsoft},
   };
   return rules;
 }

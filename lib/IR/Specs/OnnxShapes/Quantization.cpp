@@ -22,7 +22,9 @@ static void checkParameters(ShapeContext &c) {
   Type scale = c.in(1);
   inferSameShape(c);
   Dim numScales = scale.numElements();
-  if (scale.hasRank() && !(numScales.is(1) && c.in(2).numElements().is(1)) && scale.isStatic())
+  if (numScales.is(1))
+    c.expectOneElement(2, "the zero point");
+  else if (scale.isStatic())
     c.expectShape(2, "the zero point", scale.dims());
   if (!scale.hasRank() || numScales.valueOr(1) == 1)
     return;

@@ -57,6 +57,23 @@ static void inferMamba(ShapeContext &c) {
   c.setShapeOf(c.in(2), 2);
 }
 
+static void inferGatedDeltaNet(ShapeContext &c) {
+  Type query = c.in(0);
+  Type state = c.in(6);
+  c.setShapeOf(state, 1);
+  // Without a value operand, the query packs all three and the state tells their sizes.
+  size_t numHeadAxes = c.has(2) ? 2 : 1;
+  if (!c.expectMinRank(0, "the query", numHeadAxes + 1))
+    return;
+  Shape dims(query.dims().drop_back(numHeadAxes));
+  dims.push_back(c.has(2) ? maxDim(query.dim(-2), c.in(2).dim(-2)) : Dim());
+  dims.push_back(c.has(2) ? c.in(2).dim(-1) : state.dim(2));
+  c.setShape(dims);
+  if (!state.hasRank())
+    c.setShape({Dim(), c.in(2).dim(-2), c.in(2).dim(-1), query.dim(-1)}, 1);
+  c.setRank(2, 2);
+}
+
 ArrayRef<ShapeRule> shapes::recurrentRules() {
   static constexpr ShapeRule rules[] = {
       {"RNN", inferRecurrent<1>},
@@ -69,6 +86,7 @@ ArrayRef<ShapeRule> shapes::recurrentRules() {
       {"VarlenCausalConvWithState", inferShapesOf<0, 4>, microsoft},
       {"Mamba2Verify", inferMamba, microsoft},
 
+      {"GatedDeltaNet", inferGatedDeltaNet, microsoft},
   };
   return rules;
 }

@@ -134,6 +134,20 @@ static void inferLoss(ShapeContext &c) {
   c.setShapeOf(scores, 1);
 }
 
+/// Mixes streams of shape [..., branches, width], or [..., branches*width] if the count is given.
+static void inferStreamMix(ShapeContext &c) {
+  Dim branches = c.size("num_branches");
+  if (branches.isStatic()) {
+    setLastExtent(c, floorDiv(c.in(0).dim(-1), branches));
+    setLastExtent(c, branches, 1);
+    c.setShapeOf(c.in(0), 2);
+  } else if (c.expectMinRank(0, "input", 2)) {
+    Shape dims(c.in(0).dims());
+    dims.erase(dims.end() - 2);
+    c.setShape(dims);
+  }
+}
+
 ArrayRef<ShapeRule> shapes::reductionRules() {
   static constexpr ShapeRule rules[] = {
       {"ReduceL1 ReduceL2 ReduceLogSum ReduceLogSumExp ReduceMean ReduceSumSquare", inferReduce},
@@ -149,6 +163,7 @@ ArrayRef<ShapeRule> shapes::reductionRules() {
       {"NegativeLogLikelihoodLoss SoftmaxCrossEntropyLoss", inferLoss},
       {"QLinearReduceMean ReduceSumInteger", inferReduce, microsoft},
       {"Unique", inferUniqueWithCounts, microsoft},
+      {"HyperConnectionLowRankMix HyperConnectionPreMix", inferStreamMix, microsoft},
   };
   return rules;
 }

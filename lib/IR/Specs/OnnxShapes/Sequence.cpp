@@ -171,9 +171,7 @@ static void inferOptional(ShapeContext &c) {
   c.setType(c.model.optionalType(c.has(0) ? c.in(0) : c.attr("type").type()));
 }
 
-static void inferOptionalGetElement(ShapeContext &c) {
-  c.setType(c.in(0).kind() == Type::Kind::Optional ? c.in(0).contained() : c.in(0));
-}
+static void inferOptionalGetElement(ShapeContext &c) { c.setType(withoutOptional(c.in(0))); }
 
 static void inferOptionalHasElement(ShapeContext &c) {
   c.setShape({});

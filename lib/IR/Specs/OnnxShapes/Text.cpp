@@ -62,6 +62,12 @@ static void inferBeamSearch(ShapeContext &c) {
   c.setShape({Dim(), batch, c.scalar(3), c.size("vocab_size")}, 2);
 }
 
+static void inferPrefixCommit(ShapeContext &c) {
+  c.setRank(1);
+  c.setShapeOf(c.in(3), 1);
+  c.setShapeOf(c.in(4), 2);
+}
+
 ArrayRef<ShapeRule> shapes::textRules() {
   static constexpr ShapeRule rules[] = {
       {"StringSplit", inferPieces},
@@ -75,6 +81,7 @@ ArrayRef<ShapeRule> shapes::textRules() {
       {"BifurcationDetector", inferBifurcationDetector, microsoft},
       {"GreedySearch Sampling", inferGreedySearch, microsoft},
       {"BeamSearch WhisperBeamSearch", inferBeamSearch, microsoft},
+      {"SpeculativePrefixCommit", inferPrefixCommit, microsoft},
   };
   return rules;
 }
