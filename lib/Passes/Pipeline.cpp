@@ -50,6 +50,11 @@ std::pair<int64_t, int64_t> mg::opsetRange() {
 
 Problems mg::convertToOnnx(Model &model, const PassOptions &options) {
   Problems problems = runPasses(model, &passes[2], options);
+  if (model.meta.get("source_format"))
+    for (auto *pass :
+         {deduplicate, foldConstants, simplify, legalizeTypes, foldConstants, deduplicate})
+      if (llvm::none_of(problems, stopsConversion))
+        llvm::append_range(problems, pass(model));
   if (llvm::none_of(problems, stopsConversion))
     llvm::append_range(problems, checkWritable(model));
   return problems;

@@ -2,10 +2,7 @@
 #include "Common/Tool.h"
 
 #include "modelgraph/Support/OutputFile.h"
-#if __has_include("modelgraph/Writers/OnnxWriter.h")
 #include "modelgraph/Writers/OnnxWriter.h"
-#define MG_HAS_ONNX_WRITER
-#endif
 #include "modelgraph/Writers/TextWriter.h"
 
 #include "llvm/ADT/StringExtras.h"
@@ -82,11 +79,7 @@ static Error checkOutputIsNew(const Model &model) {
 
 static Error write(const Model &model) {
   if (!StringRef(outputPath).ends_with(".mgir"))
-#ifdef MG_HAS_ONNX_WRITER
     return writeOnnx(model, outputPath, OnnxOptions{externalData});
-#else
-    return unsupported("this build has no ONNX writer");
-#endif
   Expected<std::unique_ptr<OutputFile>> file = OutputFile::create(outputPath);
   if (!file)
     return file.takeError();
