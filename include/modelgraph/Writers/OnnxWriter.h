@@ -7,6 +7,9 @@ namespace mg {
 struct OnnxOptions {
   /// Puts the weights in a file beside the model, which otherwise happens only above 2 GiB.
   bool externalData = false;
+  /// A tensor that was read from external data keeps its reference, and is not copied. For output
+  /// that goes into the input's folder.
+  bool keepExternalReferences = false;
 };
 
 /// Serialises a model whose operators are ONNX's, one tensor at a time. On failure it leaves no

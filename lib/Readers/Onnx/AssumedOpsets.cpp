@@ -9,13 +9,27 @@ using namespace mg;
 /// New enough for nearly every operator, and old enough for the runtimes in use.
 static constexpr int64_t preferredOpset = 21;
 
+static bool takesTypes(const OpSchema &schema, std::span<const PortSchema> ports,
+                       ArrayRef<Value *> values) {
+  for (auto [index, value] : llvm::enumerate(values)) {
+    const PortSchema *port = OpSchema::portAt(ports, index);
+    if (value && port && port->typeVariable >= 0 &&
+        !schema.types[port->typeVariable].allows(value->type()))
+      return false;
+  }
+  return true;
+}
+
 static size_t countMisfits(Model &model, ArrayRef<Node *> nodes, int64_t version) {
   return llvm::count_if(nodes, [&](Node *node) {
     node->setOp(model.getOperator(node->op().dialect, node->op().name, version));
+    const OpSchema *schema = node->schema();
+    if (!schema)
+      return true;
     FaultSink sink;
-    if (node->schema())
-      verifySchema(*node, sink);
-    return !node->schema() || sink.takeFailure();
+    verifySchema(*node, sink);
+    return sink.takeFailure() || !takesTypes(*schema, schema->operands, node->operands()) ||
+           !takesTypes(*schema, schema->results, node->results());
   });
 }
 
@@ -55,8 +69,4 @@ void mg::assumeOpsets(Model &model, std::optional<int64_t> requested) {
       node->setOp(model.getOperator(dialect, node->op().name, version));
   }
   model.opsets = model.saveArray<Opset>(opsets);
-  if (!requested && !byDialect.front().second.empty())
-    addNote(model, format("a bare graph states no opset, so opset {} is assumed; --opset overrides "
-                          "that",
-                          opsets.front().version));
 }

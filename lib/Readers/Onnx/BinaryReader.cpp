@@ -119,7 +119,7 @@ static std::optional<OnnxMessage> identify(const MappedFile &file) {
   bool isNamedOnnx = file.path().ends_with_insensitive(".onnx");
   if (bytes.size() > 4 && loadAt<uint32_t>(bytes.data()) == bytes.size() - 4 &&
       isModel(Outline(bytes.drop_front(4)), isNamedOnnx))
-    return OnnxMessage{OnnxRoot::Model, bytes.drop_front(4)};
+    return OnnxMessage{OnnxRoot::Model, bytes.drop_front(4), "length-prefixed"};
   Outline outline(bytes);
   if (isModel(outline, isNamedOnnx))
     return OnnxMessage{OnnxRoot::Model, bytes};
@@ -137,6 +137,39 @@ static Error readBinary(const MappedFile &file, const ReadOptions &options, Mode
   return readOnnxMessage(identify(file).value_or(OnnxMessage()), options, model);
 }
 
+/// The model that a weight file or a Unity asset descriptor belongs to, or empty.
+static StringRef modelOfSideFile(StringRef path) {
+  // Large exports go on with .onnx_data_1 and so forth.
+  if (StringRef stem = path.rtrim("0123456789"); stem.ends_with_insensitive(".onnx_data_"))
+    path = stem.drop_back();
+  for (StringRef suffix : {".onnx.data", ".onnx_data", ".onnx.meta"})
+    if (path.ends_with_insensitive(suffix))
+      return path.drop_back(5);
+  return {};
+}
+
+static bool isSideFile(const MappedFile &file) { return !modelOfSideFile(file.path()).empty(); }
+
+static Error readOwner(const MappedFile &file, const ReadOptions &options, Model &model) {
+  model.path = modelOfSideFile(file.path());
+  auto read = [&]() -> Error {
+    Expected<std::unique_ptr<MappedFile>> owner = MappedFile::open(model.path);
+    if (!owner)
+      return owner.takeError();
+    if (isLfsPointer(**owner))
+      return malformed("it is a Git LFS pointer; run git lfs pull");
+    std::optional<OnnxMessage> message = identify(model.keep(std::move(*owner)));
+    if (!message)
+      return malformed("it is not binary ONNX");
+    message->encoding = "side-file";
+    return readOnnxMessage(*message, options, model);
+  };
+  if (Error error = read())
+    return addContext(std::move(error), "this file belongs to the model '{}'", model.path);
+  return Error::success();
+}
+
 namespace mg::formats {
 extern const FileFormat onnxBinary = {matches, readBinary};
+extern const FileFormat onnxSideFile = {isSideFile, readOwner};
 } // namespace mg::formats

@@ -58,7 +58,7 @@ void Decoder::annotate(Annotations &annotations, const Field &field, int doc, in
     annotations.addText("doc", field.text());
   else if (field.tag == delimited(metadata))
     annotations.metadata.push_back(readEntry(field.bytes));
-  else if (field.tag == varint(positionField) && message.hasPositions)
+  else if (field.tag == varint(positionField) && !message.source.empty())
     annotations.position = {uint32_t(field.value >> 32), uint32_t(field.value)};
   else
     llvm::append_range(annotations.otherFields, field.whole());

@@ -6,12 +6,6 @@ using namespace mg;
 using namespace mg::wire;
 using onnx::ModelProto;
 
-void mg::addNote(Model &model, StringRef note) {
-  SmallVector<Attribute> notes(model.meta.get("notes").list());
-  notes.push_back(note);
-  model.meta = model.with(model.meta, "notes", Attribute::ofList(notes));
-}
-
 static void readModelProto(Bytes bytes, GraphDecoder &decoder) {
   Model &model = decoder.model;
   Pieces graph;
@@ -71,7 +65,10 @@ static void readLoneTensor(Bytes bytes, Decoder &decoder) {
   Graph &graph = decoder.model.createGraph("main", Graph::Kind::Entry);
   Value *value = graph.createValue(name.empty() ? "tensor" : name, tensor->type());
   value->position = position;
-  graph.setOutputs(graph.addConstant(value, tensor));
+  graph
+      .createNode(graph.getOperator(onnxDialect, "Constant"), {}, value, NamedAttr{"value", tensor})
+      .position = position;
+  graph.setOutputs(value);
 }
 
 /// Protobuf cannot tell a truncated message from a damaged one, but at the top level we can.
@@ -92,23 +89,32 @@ Error mg::readOnnxMessage(const OnnxMessage &message, const ReadOptions &options
   if (Error error = checkComplete(message.bytes))
     return error;
   model.format = onnxDialect;
+  StringRef encoding = message.encoding;
   GraphDecoder decoder(message, options, model);
   switch (message.root) {
   case OnnxRoot::Model:
     readModelProto(message.bytes, decoder);
     break;
   case OnnxRoot::Graph:
-    model.meta = model.with({}, "encoding", "graph");
+    encoding = "graph";
     decoder.readProgram(message.bytes, {});
     break;
   case OnnxRoot::Tensor:
-    model.meta = model.with({}, "encoding", "tensor");
+    encoding = "tensor";
     readLoneTensor(message.bytes, decoder);
     break;
   }
   if (Error error = decoder.takeError())
     return error;
+  if (!encoding.empty())
+    model.meta = model.with(model.meta, "encoding", encoding);
   if (message.root != OnnxRoot::Model || (model.opsets.empty() && options.assumedOpset))
     assumeOpsets(model, options.assumedOpset);
+  if (message.root == OnnxRoot::Graph && !options.assumedOpset) {
+    std::string note =
+        format("a bare graph states no opset, so opset {} is assumed; --opset overrides that",
+               model.opsets.front().version);
+    model.meta = model.with(model.meta, "notes", Attribute::ofList(Attribute(StringRef(note))));
+  }
   return Error::success();
 }

@@ -183,8 +183,11 @@ NamedTensor Decoder::readTensor(Bytes bytes, bool keepName) {
       found.typed |= 1U << field.number();
       break;
     default:
-      annotate(annotations, field, TensorProto::kDocStringFieldNumber,
-               TensorProto::kMetadataPropsFieldNumber);
+      if (field.tag == varint(viewField) && !message.source.empty())
+        found.raw = message.source.slice(field.value >> 32, uint32_t(field.value));
+      else
+        annotate(annotations, field, TensorProto::kDocStringFieldNumber,
+                 TensorProto::kMetadataPropsFieldNumber);
     }
   }
 

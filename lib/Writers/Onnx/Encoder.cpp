@@ -211,7 +211,10 @@ void Encoder::writeDenseFields(const Tensor &tensor, StringRef name) {
     wire.text(TensorProto::kStringDataFieldNumber, text);
   wire.textIfAny(TensorProto::kNameFieldNumber, name);
   uint64_t size = tensor.byteSize().value_or(0);
-  if (!dataLocation.empty() && size >= leastExternalSize) {
+  if (Attribute reference = tensor.meta.get("external"); reference && keepReferences) {
+    writeEntries(TensorProto::kExternalDataFieldNumber, reference.dict());
+    wire.integer(TensorProto::kDataLocationFieldNumber, TensorProto::EXTERNAL);
+  } else if (!dataLocation.empty() && size >= leastExternalSize) {
     writeExternalData(tensor, name, size);
   } else if (tensor.storage() != Tensor::Storage::Strings) {
     wire.header(TensorProto::kRawDataFieldNumber, size);

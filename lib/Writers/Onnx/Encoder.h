@@ -10,8 +10,9 @@ namespace mg {
 class Encoder {
 public:
   /// If \p dataLocation is not empty, large tensors go to the file of that name.
-  Encoder(const Model &model, StringRef dataLocation)
-      : model(model), lowered(isLowered(model)), dataLocation(dataLocation) {}
+  Encoder(const Model &model, StringRef dataLocation, bool keepReferences)
+      : model(model), lowered(isLowered(model)), dataLocation(dataLocation),
+        keepReferences(keepReferences) {}
 
   uint64_t modelSize() const { return wire.size(); }
   uint64_t dataSize() const { return dataOffset; }
@@ -56,6 +57,7 @@ private:
   int32_t dataTypeOf(ElementType element, Attrs meta);
 
   StringRef dataLocation;
+  bool keepReferences;
   OutputFile *file = nullptr;
   OutputFile *data = nullptr;
   uint64_t dataOffset = 0;

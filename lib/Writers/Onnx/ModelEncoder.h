@@ -7,8 +7,8 @@ namespace mg {
 /// Encodes the messages that name values: the model, graphs, functions, nodes and attributes.
 class ModelEncoder : public Encoder {
 public:
-  ModelEncoder(const Model &model, const Names &names, StringRef dataLocation)
-      : Encoder(model, dataLocation), names(names) {}
+  ModelEncoder(const Model &model, const Names &names, StringRef dataLocation, bool keepReferences)
+      : Encoder(model, dataLocation, keepReferences), names(names) {}
 
   /// Called once to measure and once to write.
   void writeModel();

@@ -68,7 +68,8 @@ Error mg::writeOnnx(const Model &model, StringRef path, const OnnxOptions &optio
     if (external && (path == "-" || (fs::exists(path) && !fs::is_regular_file(path))))
       return invalid("a model with external data has to be written to a file");
     std::string dataPath = external ? chooseDataPath(model, path) : "";
-    ModelEncoder encoder(model, names, llvm::sys::path::filename(dataPath));
+    ModelEncoder encoder(model, names, llvm::sys::path::filename(dataPath),
+                         options.keepExternalReferences);
     encoder.writeModel();
     if (Error error = encoder.takeError())
       return error;
