@@ -59,7 +59,9 @@ void mg::checkOperandTypes(const Node &node, FaultSink &sink) {
 
 void mg::checkResultTypes(const Node &node, FaultSink &sink) {
   // Runtimes treat a Constant as an initializer, which may have any type at any version.
-  if (!node.attrs().empty() && !node.isOnnx("Constant"))
+  const Value *result = node.result();
+  bool isInherited = result && node.operand(0) && result->element() == node.operand(0)->element();
+  if (!isInherited && !node.attrs().empty() && !node.isOnnx("Constant"))
     checkPorts(node, node.schema()->results, node.results(), sink);
 }
 

@@ -91,6 +91,11 @@ static Dim power(const ShapeContext &c, Dim base, Dim exponent) {
 static Dim less(const ShapeContext &, Dim a, Dim b) {
   if (a.isStatic() && b.isStatic())
     return a.valueOr(0) < b.valueOr(0);
+  // The usual test is of an extent against -1, which needs no arithmetic.
+  if (a.valueOr(0) < 0 && b.isNonNegative())
+    return 1;
+  if (b.valueOr(1) <= 0 && a.isNonNegative())
+    return 0;
   if ((b - a - 1).isNonNegative())
     return 1;
   return (a - b).isNonNegative() ? zero : Dim();

@@ -149,6 +149,12 @@ static bool isBefore(Dim bound, Dim extent) {
   return extent.valueOr(0) < INT32_MAX && bound.valueOr(0) <= -INT32_MAX;
 }
 
+static bool isNegative(Dim bound) {
+  if (!bound.isSymbolic())
+    return bound.valueOr(0) < 0;
+  return !bound.isNonNegative() && (Dim(-1) - bound).isNonNegative();
+}
+
 /// The position that a bound stands for, before clamping. Unknown if its sign is.
 static Dim positionOf(Dim bound, Dim extent) {
   if (isBeyond(bound, extent) || provablyEqual(bound, extent))
@@ -157,7 +163,13 @@ static Dim positionOf(Dim bound, Dim extent) {
     return -1;
   if (bound.isNonNegative())
     return bound;
-  return bound.isStatic() || (Dim(-1) - bound).isNonNegative() ? bound + extent : Dim();
+  return isNegative(bound) ? bound + extent : Dim();
+}
+
+static Dim countSteps(Dim length, Dim extent, Dim stride) {
+  if (length != extent && !length.isNonNegative())
+    length = maxDim(length, 0);
+  return stride.is(1) ? length : ceilDiv(length, stride);
 }
 
 static Stretch sliceAxis(Dim extent, Dim start, Dim end, Dim step) {
@@ -169,20 +181,16 @@ static Stretch sliceAxis(Dim extent, Dim start, Dim end, Dim step) {
   Dim last = positionOf(end, extent);
   if (step.valueOr(0) > 0) {
     // Clamping each bound on one side is enough, and gives shorter expressions.
-    last = (Dim(-1) - end).isNonNegative() ? last : minDim(last, extent);
+    last = isNegative(end) || last == extent ? last : minDim(last, extent);
     Dim length = start.isNonNegative() ? last - first : minDim(last - first, last);
-    if (!provablyEqual(length, extent))
-      length = maxDim(length, 0);
-    return {maxDim(first, 0), step, ceilDiv(length, step)};
+    return {maxDim(first, 0), step, countSteps(length, extent, step)};
   }
   // ONNX Runtime reads the largest integer as "to the end" in either direction.
   bool isOpen = end.is(INT32_MAX) || end.is(INT64_MAX) || isBefore(end, extent);
   first = start.is(-1) || provablyEqual(first, extent) ? extent - 1
                                                        : minDim(maxDim(first, 0), extent - 1);
   Dim length = first - (isOpen ? Dim(-1) : maxDim(last, -1));
-  if (!provablyEqual(length, extent))
-    length = maxDim(length, 0);
-  return {first, step, ceilDiv(length, maxDim(step, -INT64_MAX) * -1)};
+  return {first, step, countSteps(length, extent, maxDim(step, -INT64_MAX) * -1)};
 }
 
 static void inferSlice(ShapeContext &c) {
