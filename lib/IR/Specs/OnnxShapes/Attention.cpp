@@ -56,7 +56,7 @@ static void inferRotaryEmbedding(ShapeContext &c) {
   if (c.in(0).rank() == 3 && c.integer("num_heads") == 0)
     c.fail(Fault::Attribute, "num_heads is not given, but input of rank 3 needs it");
   headsOf(c, 0, "input", "num_heads");
-  if (c.expectRank(1, "the cosine cache", c.has(3) ? 2 : 3))
+  if (!c.mayBeOmitted(3) && c.expectRank(1, "the cosine cache", c.has(3) ? 2 : 3))
     c.expectShape(2, "the sine cache", c.in(1).dims());
   inferSameShape(c);
 }

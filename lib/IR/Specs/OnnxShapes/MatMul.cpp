@@ -84,6 +84,13 @@ static void inferPackedMatMul(ShapeContext &c) {
     multiply(c, c.in(0).dims(), {c.size("K"), c.size("N")});
 }
 
+static void inferMatMulNBits(ShapeContext &c) {
+  Dim numBlocks = c.size("N") * ceilDiv(c.size("K"), c.size("block_size"));
+  c.same(c.in(2).numElements(), numBlocks, "there are {} scales, but the weight has {} blocks");
+  c.expectShape(5, "bias", c.size("N"));
+  inferPackedMatMul(c);
+}
+
 static void inferDet(ShapeContext &c) {
   if (!c.expectMinRank(0, "input", 2))
     return;
@@ -238,10 +245,10 @@ ArrayRef<ShapeRule> shapes::matMulRules() {
       {"FusedGemm", inferGemm, microsoft},
       {"QGemm", inferQGemm, microsoft},
       {"GemmFloat8", inferGemmFloat8, microsoft},
-      {"MatMulBnb4 MatMulNBits", inferPackedMatMul, microsoft},
+      {"MatMulNBits", inferMatMulNBits, microsoft},
       {"CDist", inferCDist, microsoft},
       {"GroupedMatMul", inferGroupedMatMul},
-      {"MatMulNBitsQLoRA MatMulPacked", inferPackedMatMul, microsoft},
+      {"MatMulBnb4 MatMulNBitsQLoRA MatMulPacked", inferPackedMatMul, microsoft},
       {"MatMulBlockQuantizedFp4Weight MatMulBlockQuantizedFp8Weight", inferRowQuantizedMatMul,
        microsoft},
       {"MatMulFpQ4", inferMatMulFpQ4, microsoft},

@@ -13,6 +13,12 @@ static void inferAlongAxis(ShapeContext &c) {
   inferSameShape(c);
 }
 
+static void inferLpNormalization(ShapeContext &c) {
+  if (int64_t order = c.integer("p", 2); order != 1 && order != 2)
+    c.fail(Fault::Attribute, "p is {}, but must be 1 or 2", order);
+  inferAlongAxis(c);
+}
+
 static void expectPerChannel(ShapeContext &c, ArrayRef<StringRef> roles, Dim channels) {
   for (auto [index, role] : llvm::enumerate(roles)) {
     Dim length = c.in(index + 1).dim(0);
@@ -108,7 +114,8 @@ static void inferLrn(ShapeContext &c) {
 
 ArrayRef<ShapeRule> shapes::normalizationRules() {
   static constexpr ShapeRule rules[] = {
-      {"Hardmax LogCumSumExp LogSoftmax LpNormalization Softmax", inferAlongAxis},
+      {"Hardmax LogCumSumExp LogSoftmax Softmax", inferAlongAxis},
+      {"LpNormalization", inferLpNormalization},
       {"BatchNormalization", inferBatchNormalization},
       {"InstanceNormalization", inferInstanceNormalization},
       {"GroupNormalization", inferGroupNormalization},

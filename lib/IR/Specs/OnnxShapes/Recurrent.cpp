@@ -5,6 +5,16 @@
 using namespace mg;
 using namespace mg::shapes;
 
+static void checkActivationNames(ShapeContext &c) {
+  static constexpr StringRef known[] = {"Affine",   "Elu",        "HardSigmoid",    "LeakyRelu",
+                                        "Relu",     "ScaledTanh", "Sigmoid",        "Softplus",
+                                        "Softsign", "Tanh",       "ThresholdedRelu"};
+  for (const Attribute &name : c.attrs.get("activations").list())
+    if (llvm::none_of(known,
+                      [&](StringRef entry) { return entry.equals_insensitive(name.text()); }))
+      c.fail(Fault::Attribute, "{} is not an activation that a recurrent layer takes", name);
+}
+
 template <int64_t numGates> static void inferRecurrent(ShapeContext &c) {
   Type input = c.in(0);
   c.expectRank(0, "input", 3);
@@ -30,6 +40,7 @@ template <int64_t numGates> static void inferRecurrent(ShapeContext &c) {
   c.expectShape(6, "the initial cell state", state);
   c.expectShape(7, "the peephole weight", {directions, hidden * 3});
 
+  checkActivationNames(c);
   Dim numActivations = directions * std::max<int64_t>(numGates - 1, 1);
   size_t given = c.attrs.get("activations").list().size();
   // A plain RNN's default lists two, whatever its direction.

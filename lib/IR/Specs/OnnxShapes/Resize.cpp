@@ -108,7 +108,10 @@ static void inferResize(ShapeContext &c) {
 }
 
 static void inferGridSample(ShapeContext &c) {
-  c.choice("mode", {"linear", "nearest", "cubic", "bilinear", "bicubic"});
+  if (c.version() >= 20)
+    c.choice("mode", {"linear", "nearest", "cubic"});
+  else
+    c.choice("mode", {"bilinear", "nearest", "bicubic"});
   c.choice("padding_mode", {"zeros", "border", "reflection"});
   Type input = c.in(0);
   Type grid = c.in(1);
@@ -145,6 +148,7 @@ static void setRegions(ShapeContext &c, int64_t numCoordinates, Dim height, Dim 
 
 static void inferRoiAlign(ShapeContext &c) {
   c.choice("mode", {"avg", "max"});
+  c.choice("coordinate_transformation_mode", {"half_pixel", "output_half_pixel"});
   setRegions(c, 4, c.positive("output_height"), c.positive("output_width"));
 }
 

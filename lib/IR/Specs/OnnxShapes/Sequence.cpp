@@ -128,7 +128,7 @@ static void inferSequenceLength(ShapeContext &c) {
 static void inferSplitToSequence(ShapeContext &c) {
   setItem(c, Type::unranked(c.in(0).element()));
   c.expectRank(1, "the list of sizes", 0, 1);
-  if (!c.expectMinRank(0, "input", 1))
+  if (!c.expectMinRank(0, "input", 1) || c.mayBeOmitted(1))
     return;
   size_t axis = c.axis(c.integer("axis"), c.in(0).rank());
   Dim extent = c.in(0).dim(axis);

@@ -45,6 +45,8 @@ public:
 
   size_t numOperands() const { return node.operands().size(); }
   bool has(size_t operand) const { return node.operand(operand) != nullptr; }
+  /// In a function, an operand with no type may be one that the call omits.
+  bool mayBeOmitted(size_t operand) const { return has(operand) && in(operand).isUnknown(); }
   Type in(size_t operand) const {
     const Value *value = node.operand(operand);
     if (!value)

@@ -94,7 +94,7 @@ static void inferSplit(ShapeContext &c) {
     return;
   size_t axis = c.axis(c.integer("axis"), input.rank());
   Shape sizes = c.listOrAttribute(1, "split").value_or(Shape(c.numResults()));
-  if (!sizes.empty() && c.hasAttribute("num_outputs"))
+  if (!sizes.empty() && !c.mayBeOmitted(1) && c.hasAttribute("num_outputs"))
     c.fail(Fault::Attribute, "both the sizes and num_outputs are given, but only one may be");
   if (sizes.empty())
     sizes = equalParts(c, input.dim(axis));
