@@ -1,0 +1,92 @@
+#include "Common.h"
+
+#include "modelgraph/IR/Specs/Detection.h"
+#include "modelgraph/IR/Specs/PriorBox.h"
+
+#include <cmath>
+
+namespace mg::mslite {
+
+Values decodeDetectionPostProcess(OpReader &op, OnnxBuilder &b) {
+  DetectionSpec detection{op.operand("encodings", 3), op.operand("scores", 3),
+                          op.operand("anchors", 2)};
+  // The attribute lists height, width, x and y.
+  ArrayRef<double> scale = op.attribute("scale").floats();
+  if (scale.size() < 4) {
+    b.fail(Fault::Attribute, "scale has {}, but must have 4", plural(scale.size(), "value"));
+    return {};
+  }
+  detection.scales = {scale[3], scale[2], scale[0], scale[1]};
+  detection.numClasses = op.positive("num_classes");
+  detection.maxDetections = op.positive("max_detections");
+  detection.classesPerDetection = op.positive("max_classes_per_detection");
+  op.ignore({"detections_per_class"});
+  if (op.flag("use_regular_nms"))
+    detection.detectionsPerClass = op.positive("detections_per_class");
+  detection.scoreThreshold = op.number("nms_score_threshold");
+  detection.overlapThreshold = op.number("nms_iou_threshold");
+  Detections found = build(b, detection);
+  return {found.boxes, found.classes, found.scores, found.count};
+}
+
+Values decodeNonMaxSuppression(OpReader &op, OnnxBuilder &b) {
+  auto limit = [&](StringRef name, ElementType element) {
+    return isGiven(op, name) ? oneElement(b, b.cast(op.operand(name), element), name) : nullptr;
+  };
+  Value *selected = b.op(
+      "NonMaxSuppression",
+      {op.operand("boxes", 3), op.operand("scores", 3), limit("max_count", ElementType::I64),
+       limit("overlap_threshold", ElementType::F32), limit("score_threshold", ElementType::F32)},
+      {{"center_point_box", op.integer("center_point_box")}});
+  return {asIndexResult(op, b, selected)};
+}
+
+/// The ratios other than 1, without repeats, each followed by its inverse under flip.
+static SmallVector<double> readAspectRatios(OpReader &op, OnnxBuilder &b) {
+  constexpr size_t runtimeLimit = 8;
+  ArrayRef<double> stated = op.attribute("aspect_ratios").floats();
+  if (stated.size() > runtimeLimit)
+    b.fail(Fault::Attribute, "it has {} aspect ratios, but the runtime takes {}", stated.size(),
+           runtimeLimit);
+  bool flips = op.flag("flip");
+  SmallVector<double> ratios = {1};
+  for (double ratio : stated.take_front(runtimeLimit)) {
+    if (llvm::any_of(ratios, [&](double known) { return std::abs(known - ratio) < 1e-6; }))
+      continue;
+    ratios.push_back(ratio);
+    if (flips)
+      ratios.push_back(1 / ratio);
+  }
+  ratios.erase(ratios.begin());
+  return ratios;
+}
+
+Values decodePriorBox(OpReader &op, OnnxBuilder &b) {
+  Value *features = op.operand("features", 4);
+  Value *image = op.has("image") ? op.operand("image", 4) : features;
+  PriorBoxSpec priors;
+  for (auto [axis, suffix] : {std::pair(0, "h"), {1, "w"}}) {
+    auto cells = b.requireStatic(features->dim(axis + 1), "the size of the feature map");
+    int64_t pixels = op.integer(format("image_size_{}", suffix));
+    double step = op.number(format("step_{}", suffix));
+    if (!(step > 0) && pixels <= 0)
+      pixels = b.requireStatic(image->dim(axis + 1), "the size of the image");
+    priors.cells[axis] = cells;
+    priors.step[axis] = step > 0 ? step : double(pixels) / double(cells);
+    // The runtime measures against the cells, even where they do not span the image.
+    priors.image[axis] = priors.step[axis] * double(cells);
+  }
+  auto minSizes = llvm::to_vector_of<double>(op.integers("min_sizes"));
+  auto maxSizes = llvm::to_vector_of<double>(op.integers("max_sizes"));
+  SmallVector<double> ratios = readAspectRatios(op, b);
+  priors.minSizes = minSizes;
+  priors.maxSizes = maxSizes;
+  priors.aspectRatios = ratios;
+  priors.variances = op.attribute("variances").floats();
+  priors.offset = op.number("offset");
+  priors.clip = op.flag("clip");
+  // The shape is NHWC, but the data keeps Caffe's order.
+  return {b.reshape(build(b, priors), {1, -1, 1, 2})};
+}
+
+} // namespace mg::mslite

@@ -1,0 +1,46 @@
+// Tensor lists, as ONNX sequences.
+
+#include "Common.h"
+
+#include "modelgraph/IR/Specs/ControlFlow.h"
+
+namespace mg::mslite {
+
+static Value *toList(OnnxBuilder &b, Value *rows) {
+  return b.op("SplitToSequence", {rows}, {{"keepdims", false}});
+}
+
+Values decodeListFromTensor(OpReader &op, OnnxBuilder &b) { return {toList(b, op.operand("x"))}; }
+
+/// Items that are never set hold zeros. An extent that is not yet known is -1, and becomes 1.
+Values decodeListReserve(OpReader &op, OnnxBuilder &b) {
+  ElementType element = elementOfTypeId(b, op.integer("element_dtype"));
+  if (b.failed())
+    return {};
+  Value *count = b.op("Max", {intVector(op, b, "count"), b.ints(0)});
+  Value *shape = b.concat({count, b.op("Abs", {intVector(op, b, "item_shape")})}, 0);
+  return {toList(b, b.fill(element, 0, shape))};
+}
+
+Values decodeListGetItem(OpReader &op, OnnxBuilder &b) {
+  return {b.op("SequenceAt", {op.stored("list"), oneScalar(b, op.indices("index"), "index")})};
+}
+
+/// Setting the item just past the end makes the list longer.
+Values decodeListSetItem(OpReader &op, OnnxBuilder &b) {
+  Value *list = op.stored("list");
+  Value *index = oneScalar(b, op.indices("index"), "index");
+  Value *exists = b.op("Less", {index, b.op("SequenceLength", {list})});
+  auto erase = [&] { return Values{b.op("SequenceErase", {list, index})}; };
+  auto keep = [&] { return Values{list}; };
+  Values others = build(b, IfSpec{exists, erase, keep}, op.scope().variables());
+  if (b.failed())
+    return {};
+  return {b.op("SequenceInsert", {others.front(), op.operand("item"), index})};
+}
+
+Values decodeListStack(OpReader &op, OnnxBuilder &b) {
+  return {b.op("ConcatFromSequence", {op.stored("list")}, {{"axis", 0}, {"new_axis", true}})};
+}
+
+} // namespace mg::mslite
