@@ -253,8 +253,9 @@ void Folder::hoistAboveWidening(Rewriter &r, Node &node, Node &widening) {
     if (!axis || (isBlocked && !node.isOnnx("Transpose")))
       return;
   }
-  // Runtimes cannot rearrange packed elements, so those must be sure to fold.
-  if (bitWidth(widened.front()->element()) < 8 && !node.isOnnx("Transpose") &&
+  // Runtimes can only transpose the narrowest types, so anything else must be sure to fold.
+  ElementType element = widened.front()->element();
+  if (bitWidth(element) < (isFloat(element) ? 16 : 8) && !node.isOnnx("Transpose") &&
       !(node.operand(0)->hasOneUse() && isUsedOnce(widened.front())))
     return;
 

@@ -107,6 +107,17 @@ static void simplifyMatMul(Rewriter &r, Node &node) {
   simplifyGemm(r, node);
 }
 
+/// Runtimes have faster kernels for the pool, and integer ones too.
+static void simplifyMean(Rewriter &r, Node &node) {
+  Value *x = node.operand(0);
+  std::optional<Ints> axes = axesOf(node, x->rank());
+  if (x->rank() != 4 || x->element() != ElementType::F32 || !axes ||
+      (*axes != Ints{2, 3} && *axes != Ints{3, 2}))
+    return;
+  Value *pooled = r.op("GlobalAveragePool", {x});
+  r.replace(node, node.attr("keepdims").integer() != 0 ? pooled : r.op("Flatten", {pooled}));
+}
+
 /// Whether quantising saturates wherever \p clamp does.
 static bool isImpliedBy(const Node &clamp, Affine affine) {
   auto [least, greatest] = finiteRange(affine.element);
@@ -197,6 +208,7 @@ Problems mg::simplify(Model &model) {
                                                 {"MatMul", simplifyMatMul},
                                                 {"Pad", simplifyPad},
                                                 {"QuantizeLinear", simplifyQuantize},
+                                                {"ReduceMean", simplifyMean},
                                                 {"Slice", simplifySlice},
                                                 {"Split", simplifySplit},
                                                 {reshapingOps, simplifyReshape}};
