@@ -52,6 +52,7 @@ void mg::printDiagnostic(raw_ostream &out, const Diagnostic &diagnostic) {
     out << '\n';
   };
   printLine("at ", toString(diagnostic.location));
+  printLine("| ", diagnostic.excerpt);
   for (const std::string &note : diagnostic.notes)
     printLine("note: ", note);
   printLine("help: ", diagnostic.hint);

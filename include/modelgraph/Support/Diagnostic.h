@@ -35,6 +35,10 @@ struct Diagnostic {
   std::vector<std::string> notes;
   /// What to do about it.
   std::string hint;
+  /// The node as a line of textual IR, or empty.
+  std::string excerpt;
+  /// Whether mglint --fix repairs it.
+  bool fixable = false;
 
   template <typename... Args> Diagnostic &note(Pattern<const Args &...> text, const Args &...args) {
     notes.push_back(mg::format(text, args...));

@@ -4,7 +4,7 @@
 #include "modelgraph/IR/Verifier.h"
 #include "modelgraph/Passes/InferTypes.h"
 
-#include "llvm/ADT/DenseMap.h"
+#include "llvm/ADT/MapVector.h"
 
 using namespace mg;
 
@@ -14,6 +14,17 @@ ArrayRef<const Rule *> mg::allRules() {
 #include "Lint/Rules.def"
   };
   return all;
+}
+
+ArrayRef<RuleGroup> mg::ruleGroups() {
+  static const std::vector<RuleGroup> groups = [] {
+    std::vector<RuleGroup> list;
+#define GROUP(title) list.push_back({title});
+#define RULE(name) list.back().rules.push_back(&rules::name);
+#include "Lint/Rules.def"
+    return list;
+  }();
+  return groups;
 }
 
 const Rule *mg::findRule(StringRef name) {
@@ -81,6 +92,7 @@ Diagnostic &LintContext::add(const Site &site, std::string message) {
   findings.push_back({running, site,
                       Diagnostic{subject.path, running->severity, running->name.str(),
                                  std::move(message), locate(main ? Site(*main) : site)}});
+  findings.back().diagnostic.fixable = running->repair && subject.isOnnx();
   return findings.back().diagnostic;
 }
 
@@ -152,4 +164,20 @@ Findings LintContext::run(ArrayRef<const Rule *> rules) {
 
 Findings mg::lintModel(Model &model, const LintSettings &settings, ArrayRef<const Rule *> rules) {
   return LintContext(model, settings).run(rules);
+}
+
+bool mg::isRepairable(ArrayRef<Finding> findings) {
+  return llvm::none_of(findings, [](const Finding &finding) {
+    return finding.diagnostic.severity == Severity::Error || finding.rule == &rules::duplicateName;
+  });
+}
+
+void mg::repair(Model &model, ArrayRef<Finding> findings) {
+  llvm::MapVector<const Rule *, std::vector<Site>> sites;
+  for (const Finding &finding : findings)
+    if (finding.diagnostic.fixable)
+      sites[finding.rule].push_back(finding.site);
+  // One rule at a time, since its edits may remove what the findings of another point to.
+  if (!sites.empty())
+    sites.front().first->repair(model, sites.front().second);
 }

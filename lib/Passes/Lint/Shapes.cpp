@@ -1,4 +1,4 @@
-// Rules about element types and shapes.
+// Rules that surface what type inference finds.
 
 #include "Lint/Rules.h"
 
@@ -11,7 +11,8 @@ const Rule rules::typeMismatch = {
     .summary = "An operator is given element types that it does not take.",
     .why = "Runtimes refuse the model. It often follows a conversion to half precision that missed "
            "a constant.",
-    .example = R"(model onnx opset("" = 17) {
+    .example = R"(
+model onnx opset("" = 17) {
   graph @main(%x: f16[4], %bias: f32[4]) -> (%y) {
     %y = onnx.Add(%x, %bias) : f16[4]
   }
@@ -26,7 +27,8 @@ const Rule rules::shapeMismatch = {
     .summary = "The shapes of a node's operands do not fit together.",
     .why = "Many runtimes load such a model, and then fail at the first inference or read past the "
            "end of a tensor. Only a mismatch that holds for every input size is reported.",
-    .example = R"(model onnx opset("" = 17) {
+    .example = R"(
+model onnx opset("" = 17) {
   graph @main(%x: f32[N,16]) -> (%y) {
     %w = const f32[32,16] splat(0.5)
     %y = onnx.MatMul(%x, %w) : f32[N,32]
@@ -42,7 +44,8 @@ const Rule rules::invalidOperand = {
     .summary = "A constant operand has an impossible value.",
     .why = "An index, axis, size or count that is out of range makes one runtime fail and another "
            "compute garbage.",
-    .example = R"(model onnx opset("" = 17) {
+    .example = R"(
+model onnx opset("" = 17) {
   graph @main(%x: f32[4]) -> (%y) {
     %index = const i64[1] [4]
     %y = onnx.Gather(%x, %index) : f32[1]
@@ -57,7 +60,8 @@ const Rule rules::declaredType = {
     .check = Fault::DeclaredType,
     .summary = "A value is declared with another element type than its operator gives.",
     .why = "Runtimes refuse the model, or read the bytes as the wrong type.",
-    .example = R"(model onnx opset("" = 17) {
+    .example = R"(
+model onnx opset("" = 17) {
   graph @main(%x: f32[N,4]) -> (%y) {
     %y = onnx.ArgMax(%x) {axis = 1} : f32[N,1]
   }
@@ -72,7 +76,8 @@ const Rule rules::declaredShape = {
     .summary = "A value is declared with another shape than its operator gives.",
     .why = "Most runtimes compute shapes again, but optimisers and applications trust the declared "
            "ones.",
-    .example = R"(model onnx opset("" = 17) {
+    .example = R"(
+model onnx opset("" = 17) {
   graph @main(%x: f32[N,10]) -> (%y) {
     %y = onnx.Relu(%x) : f32[N,1000]
   }

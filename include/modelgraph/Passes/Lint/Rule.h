@@ -60,6 +60,8 @@ public:
   LintContext(Model &model, const LintSettings &settings);
 
   const Model &model() const { return subject; }
+  /// For analyses that run inference again. They must leave the graphs as they are.
+  Model &mutableModel() { return subject; }
   const LintSettings &settings() const { return chosen; }
 
   /// What the verifier and type inference found.

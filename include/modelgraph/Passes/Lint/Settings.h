@@ -65,6 +65,10 @@ struct LintSettings {
   std::optional<int64_t> maxOpset;
   /// The least share of the work, from 0 to 1, that delegates must take.
   std::optional<double> minDelegateCoverage;
+  /// Delegate calls in one method.
+  uint64_t maxPartitions = 7;
+  /// Bytes of memory that a model plans for its activations.
+  uint64_t maxArenaBytes = uint64_t(1) << 30;
 
   /// The delegate backends that the application links. If not set, any may be.
   std::optional<std::vector<Glob>> backends;

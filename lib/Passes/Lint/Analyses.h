@@ -1,0 +1,71 @@
+// What several rules need to know.
+#pragma once
+
+#include "modelgraph/Passes/Lint/Rule.h"
+
+#include "llvm/ADT/DenseMap.h"
+#include "llvm/ADT/DenseSet.h"
+
+namespace mg::lint {
+
+/// Whether the model is an ONNX ModelProto, which the specification's rules on order, imports and
+/// interfaces are about. A .ort file, a bare graph and a bare tensor are not.
+bool isOnnxModel(const Model &model);
+
+/// The operator's name in lower case, without underscores or an overload, which is mostly the same
+/// in every format: "conv2d", "add".
+std::string plainName(const Operator &op);
+
+/// Whether the user says that the application has a kernel for the operator of \p node.
+bool isSupplied(const Node &node, const LintSettings &settings);
+
+/// The data that \p value was stored with: a constant's, or the default of an input.
+const Tensor *storedData(const Value &value);
+
+/// The stored value that \p value only rearranges or converts, or null.
+const Value *constantBehind(const Value *value);
+
+/// The first element of \p tensor that \p isWanted picks.
+std::optional<std::pair<uint64_t, double>> findElement(const Tensor &tensor,
+                                                       function_ref<bool(double)> isWanted);
+
+/// " at [1,2]", or empty for a tensor of one element.
+std::string describePlace(const Tensor &tensor, uint64_t index);
+/// "512 bytes", "1.5 MiB".
+std::string describeSize(uint64_t bytes);
+
+/// The weights of a model: constants, defaults, first states and the values of Constant nodes.
+struct Weights {
+  explicit Weights(const Model &model);
+  explicit Weights(LintContext &lint);
+
+  struct Weight {
+    const Value *value;
+    const Tensor *tensor;
+  };
+  std::vector<Weight> all;
+  /// How many bytes a rule may read. A small file can name the same bytes many times over, or
+  /// describe data that unpacks to far more.
+  uint64_t allowance = 0;
+};
+
+/// Names that an ONNX model defines twice.
+struct NameClashes {
+  explicit NameClashes(const Model &model);
+
+  /// The first definition, then the second. In a body, the first may be of an enclosing graph.
+  std::vector<std::pair<const Value *, const Value *>> values;
+  std::vector<std::pair<const Node *, const Node *>> nodes;
+};
+
+/// Values that nothing reads only because of another mistake: their reader has the wrong name, or
+/// sees a second definition.
+struct Orphans {
+  explicit Orphans(LintContext &lint);
+
+  llvm::DenseSet<const Value *> values;
+  /// For an undefined value, the orphan that was probably meant.
+  llvm::DenseMap<const Value *, const Value *> meant;
+};
+
+} // namespace mg::lint

@@ -1,0 +1,22 @@
+// The one pass over all the weights.
+#pragma once
+
+#include "modelgraph/IR/ElementType.h"
+
+#include <vector>
+
+namespace mg::lint {
+
+/// Whether the type has a NaN or an infinity that the scan finds.
+bool isScannable(ElementType element);
+
+struct FloatArray {
+  ElementType element;
+  Bytes bytes;
+};
+
+/// The positions in \p arrays of those that hold a NaN or an infinity, in rising order. It is
+/// limited by the speed of memory, and uses every core if there is much to read.
+std::vector<size_t> findNonFinite(ArrayRef<FloatArray> arrays);
+
+} // namespace mg::lint
