@@ -1,0 +1,158 @@
+#include "Baseline.h"
+
+#include "Output.h"
+#include "Paths.h"
+#include "modelgraph/Support/MappedFile.h"
+#include "modelgraph/Support/OutputFile.h"
+#include "modelgraph/Support/Text.h"
+
+#include "llvm/ADT/StringExtras.h"
+#include "llvm/Support/FileSystem.h"
+#include "llvm/Support/JSON.h"
+#include "llvm/Support/Path.h"
+
+using namespace mg;
+using namespace mg::tool;
+namespace json = llvm::json;
+
+static constexpr int64_t formatVersion = 1;
+static constexpr StringLiteral fields[] = {"rule", "severity", "graph",  "operator",
+                                           "node", "value",    "message"};
+
+Baseline::Identity Baseline::identify(const Diagnostic &diagnostic) {
+  const Location &at = diagnostic.location;
+  bool isNamed = !at.nodeName.empty() || !at.value.empty();
+  return {diagnostic.rule,
+          toString(diagnostic.severity).str(),
+          asUtf8(at.graph),
+          asUtf8(at.op),
+          asUtf8(at.nodeName),
+          asUtf8(at.value),
+          isNamed ? "" : asUtf8(diagnostic.message)};
+}
+
+/// Exporters number the names that they make up, so one more node renames all that follow.
+static Baseline::Identity withoutNumbers(Baseline::Identity identity) {
+  for (std::string &field : identity) {
+    std::string kept;
+    for (char character : field) {
+      if (!llvm::isDigit(character))
+        kept += character;
+      else if (kept.ends_with('_')) // The first of "Add", "Add_1" has no number.
+        kept.pop_back();
+    }
+    field = std::move(kept);
+  }
+  return identity;
+}
+
+std::string Baseline::keyOf(StringRef file) const {
+  return asUtf8(relativePath(file, llvm::sys::path::parent_path(path)));
+}
+
+void Baseline::filter(StringRef file, Diagnostics &diagnostics) const {
+  auto accepted = files.find(keyOf(file));
+  if (accepted == files.end())
+    return;
+  auto consume = [](std::map<Identity, int64_t> &counts, const Identity &identity) {
+    auto entry = counts.find(identity);
+    if (entry == counts.end() || entry->second <= 0)
+      return false;
+    --entry->second;
+    return true;
+  };
+  // Exact matches go first, so that it is the new finding that remains among similar ones.
+  std::map<Identity, int64_t> exact = accepted->second;
+  std::erase_if(diagnostics, [&](const Diagnostic &d) { return consume(exact, identify(d)); });
+  std::map<Identity, int64_t> loose;
+  for (const auto &[identity, count] : exact)
+    loose[withoutNumbers(identity)] += count;
+  std::erase_if(diagnostics,
+                [&](const Diagnostic &d) { return consume(loose, withoutNumbers(identify(d))); });
+}
+
+size_t Baseline::accept(StringRef file, const Diagnostics &diagnostics) {
+  std::map<Identity, int64_t> &counts = files[keyOf(file)];
+  counts.clear();
+  size_t total = 0;
+  for (const Diagnostic &diagnostic : diagnostics) {
+    if (diagnostic.severity != Severity::Note) {
+      ++counts[identify(diagnostic)];
+      ++total;
+    }
+  }
+  return total;
+}
+
+Error Baseline::load() {
+  Expected<std::unique_ptr<MappedFile>> file = MappedFile::open(path);
+  if (!file)
+    return file.takeError();
+  std::string storage;
+  Expected<StringRef> text = decodeText((*file)->bytes(), storage);
+  if (!text)
+    return text.takeError();
+  // The parser recurses into each bracket, with no limit of its own.
+  constexpr int64_t deepest = 1000;
+  int64_t depth = 0;
+  bool isQuoted = false;
+  for (size_t at = 0; at < text->size() && depth < deepest; ++at) {
+    char character = (*text)[at];
+    at += character == '\\';
+    isQuoted ^= character == '"';
+    if (!isQuoted)
+      depth += (character == '[' || character == '{') - (character == ']' || character == '}');
+  }
+  if (depth >= deepest)
+    return malformed("this is not a baseline: it is nested too deeply");
+  Expected<json::Value> document = json::parse(*text);
+  if (!document)
+    return addContext(document.takeError(), "this is not a baseline");
+
+  const json::Object *root = document->getAsObject();
+  std::optional<int64_t> version = root ? root->getInteger("version") : std::nullopt;
+  if (version && version != formatVersion)
+    return unsupported("the baseline has version {}, and this mglint reads version {}", *version,
+                       formatVersion);
+  const json::Array *findings = version ? root->getArray("findings") : nullptr;
+  if (!findings)
+    return malformed("this is not a baseline: it lacks 'version' or 'findings'");
+  for (auto [index, item] : llvm::enumerate(*findings)) {
+    const json::Object *entry = item.getAsObject();
+    if (!entry || !entry->getString("file") || !entry->getString("rule"))
+      return malformed("finding {} of the baseline lacks 'file' or 'rule'", index + 1);
+    Identity identity;
+    for (auto [field, name] : llvm::zip(identity, fields))
+      field = entry->getString(name).value_or("");
+    files[entry->getString("file")->str()][identity] +=
+        std::clamp<int64_t>(entry->getInteger("count").value_or(1), 0, INT32_MAX);
+  }
+  return Error::success();
+}
+
+Error Baseline::save() const {
+  Expected<std::unique_ptr<OutputFile>> file = OutputFile::create(path);
+  if (!file)
+    return file.takeError();
+  // One sorted line for each finding keeps diffs and merges small.
+  raw_ostream &out = **file;
+  out << "{\n  \"version\": " << formatVersion << ",\n  \"findings\": [";
+  llvm::ListSeparator comma(",");
+  for (const auto &[name, counts] : files) {
+    if (!llvm::sys::fs::exists(joinPath(llvm::sys::path::parent_path(path), name)))
+      continue;
+    for (const auto &[identity, count] : counts) {
+      json::OStream entry(out << comma << "\n    ");
+      entry.objectBegin();
+      entry.attribute("file", name);
+      for (auto [field, key] : llvm::zip(identity, fields))
+        if (!field.empty())
+          entry.attribute(key, field);
+      if (count != 1)
+        entry.attribute("count", count);
+      entry.objectEnd();
+    }
+  }
+  out << "\n  ]\n}\n";
+  return (*file)->commit();
+}
