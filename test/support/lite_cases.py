@@ -522,8 +522,9 @@ def _(d):
 @case("STRIDED_SLICE", "f4 i4 i8 q8 qu8 ?")
 def _(d):
     shape = d.ints(2, 5, d.int(1, 4))
-    count = d.int(1, len(shape))
     special = d.pick("shrink_axis_mask", "ellipsis_mask", "new_axis_mask", "offset", None)
+    # With offset, LiteRT reads past vectors that are shorter than the rank.
+    count = len(shape) if special == "offset" else d.int(1, len(shape))
     fields = {f"{name}_mask": d.int(0, 2**count - 1) for name in ("begin", "end")}
     # LiteRT cannot return an empty tensor, so every slice holds cell 1 of its axis.
     strides = [d.pick(1, 1, 2, -1, -2) for _ in range(count)]

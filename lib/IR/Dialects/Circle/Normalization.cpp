@@ -8,9 +8,9 @@ namespace mg::circle {
 
 Values decodeSoftmax(OpReader &op, OnnxBuilder &b) {
   Value *logits = affine(b, op.operand("x"), op.number("beta"), 0);
-  // ONNX Runtime's integer kernel overflows on a single class.
-  if (logits->dim(-1).is(1) && isQuantized(op.declaredResult()))
-    return {affine(b, b.mul(logits, b.like(logits, 0)), 1, 1)};
+  // ONNX Runtime's integer kernel overflows on a single class, so it must not be fused in.
+  if (logits->dim(-1).valueOr(1) == 1 && isQuantized(op.declaredResult()))
+    return {b.op("Exp", {b.op("LogSoftmax", {logits})})};
   return {b.op("Softmax", {logits})};
 }
 
