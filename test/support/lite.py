@@ -237,3 +237,53 @@ class Model:
     def save(self, path):
         Path(path).write_bytes(self.to_bytes())
         return Path(path)
+
+
+def append_buffers(model):
+    """The file with every buffer after the FlatBuffer, as in a model past 2 GiB."""
+    filled = [(b, b.data.tobytes()) for b in model.table.buffers if b.data is not None]
+    for buffer, data in filled:
+        buffer.data, buffer.offset, buffer.size = None, 1, len(data)
+    tail = b""
+    start = len(model.to_bytes())
+    for buffer, data in filled:
+        buffer.offset = start + len(tail)
+        tail += data
+    return model.to_bytes() + tail
+
+
+def sparsify(graph, index, block=(), compressed=(-1,), order=None):
+    """Re-encodes a constant. `block` cuts its last axes, and `compressed` names the CSR levels."""
+    tensor = graph[index]
+    buffer = graph.model.table.buffers[tensor.buffer]
+    rank, first = len(tensor.shape), len(tensor.shape) - len(block)
+    cells = buffer.data.view(f"u{buffer.data.size // int(np.prod(tensor.shape))}")
+    cuts = zip(tensor.shape[first:], block, strict=True)
+    cells = cells.reshape(tensor.shape[:first] + [n for e, k in cuts for n in (e // k, k)])
+    axes = [*range(first), *range(first, cells.ndim, 2), *range(first + 1, cells.ndim, 2)]
+    order = [*(order or range(rank)), *range(rank, cells.ndim)]
+    nodes = [cells.transpose(axes).transpose(order)]
+
+    def vector(values):
+        table = schema.Int32VectorT()
+        table.values = values
+        return schema.SparseIndexVector.Int32Vector, table
+
+    tensor.sparsity = schema.SparsityParametersT()
+    tensor.sparsity.traversalOrder, tensor.sparsity.blockMap = order, list(range(first, rank))
+    tensor.sparsity.dimMetadata = []
+    for depth, extent in enumerate(nodes[0].shape):
+        level = schema.DimensionMetadataT()
+        is_dense = depth - rank not in compressed
+        kept = [[i for i in range(extent) if is_dense or node[i].any()] for node in nodes]
+        if is_dense:
+            level.denseSize = extent
+        else:
+            level.format = schema.DimensionType.SPARSE_CSR
+            segments = np.cumsum([0, *map(len, kept)]).tolist()
+            level.arraySegmentsType, level.arraySegments = vector(segments)
+            level.arrayIndicesType, level.arrayIndices = vector([i for row in kept for i in row])
+        nodes = [node[i] for node, row in zip(nodes, kept, strict=True) for i in row]
+        tensor.sparsity.dimMetadata.append(level)
+    buffer.data = np.array(nodes, cells.dtype).view(np.uint8)
+    return index
