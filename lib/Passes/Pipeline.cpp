@@ -145,6 +145,8 @@ static constexpr Pass passes[] = {
     {"eliminate-transposes", "Leave as few Transpose nodes as possible", true,
      onnxPass<eliminateTransposes>},
     {"optimize", "Run the four passes above as mgconvert does", true, onnxPass<optimize>},
+    {"unsigned-activations", "Store the 8-bit activations of quantised layers as u8", true,
+     onnxPass<makeActivationsUnsigned>},
     {"convert-opset", "Apply --opset", true, retarget},
     {"legalize-types", "Widen element types that ONNX or ONNX Runtime lacks", true,
      onnxPass<legalizeTypes>},
@@ -182,7 +184,8 @@ Problems mg::convertToOnnx(Model &model, const PassOptions &options) {
   runIf(true, withoutOptions<checkSoundness>);
 
   bool turnsChannels = !options.channelsFirst.empty();
-  bool optimizes = !model.isOnnx() || options.optimize || options.dequantize || turnsChannels;
+  bool isNative = !model.isOnnx();
+  bool optimizes = isNative || options.optimize || options.dequantize || turnsChannels;
   bool retargets = options.opset && options.opset != importedOpset(model);
   if (model.isOnnx() && (optimizes || retargets) && !isStopped(problems))
     prepareOnnx(model);
@@ -190,6 +193,8 @@ Problems mg::convertToOnnx(Model &model, const PassOptions &options) {
   runIf(turnsChannels, onModernOnnx<channelsFirst>);
   runIf(options.dequantize, onnxPass<dequantizeModel>);
   runIf(optimizes, onnxPass<optimize>);
+  // The author of an ONNX model chose its types for a runtime.
+  runIf(isNative, onnxPass<makeActivationsUnsigned>);
 
   size_t optimizedSize = countNodes(model);
   runIf(true, retarget);

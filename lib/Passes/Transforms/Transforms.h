@@ -23,6 +23,8 @@ Problems simplify(Model &model);
 Problems deduplicate(Model &model);
 Problems eliminateTransposes(Model &model);
 Problems dequantizeModel(Model &model);
+/// Stores 8-bit activations as u8, which is what ONNX Runtime has integer kernels for.
+Problems makeActivationsUnsigned(Model &model);
 Problems makeChannelsFirst(Model &model, ArrayRef<std::string> names);
 Problems convertOpset(Model &model, int64_t opset);
 /// Gives each node element types that both its schema and Target::oldest() take.
