@@ -247,5 +247,5 @@ def test_damaged_files_never_crash(tools, tmp_path, rng):
         damaged = original.copy()
         damaged[rng.integers(8, damaged.size, 2)] = rng.choice([0, 1, 2, 4, 127, 128, 255], 2)
         (tmp_path / f"{index}.tflite").write_bytes(damaged.tobytes())
-    findings = tools.lint(tmp_path)
+    findings = tools.lint(*tmp_path.glob("*.tflite"))
     assert len({finding["rule"] for finding in findings}) > 4
