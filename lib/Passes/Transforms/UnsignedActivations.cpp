@@ -29,8 +29,12 @@ private:
     return {ElementType::U8, affine.scale, affine.zeroPoint + 128};
   }
   Value *apply(StringRef name, Value *value, Affine affine) {
-    return r.op(name, {value, r.scalar(ElementType::F32, affine.scale),
-                       r.scalar(affine.element, double(affine.zeroPoint))});
+    return r.op(name, {value, scalar(ElementType::F32, affine.scale),
+                       scalar(affine.element, double(affine.zeroPoint))});
+  }
+  Value *scalar(ElementType element, double number) {
+    Value *&constant = constants[{unsigned(element), std::bit_cast<uint32_t>(float(number))}];
+    return constant ? constant : constant = r.scalar(element, number);
   }
   Value *convert(Value *stored, Affine from, Affine to) {
     return apply("QuantizeLinear", apply("DequantizeLinear", stored, from), to);
@@ -42,6 +46,7 @@ private:
 
   Rewriter &r;
   llvm::DenseMap<const Value *, Twin> twins;
+  llvm::DenseMap<std::pair<unsigned, uint32_t>, Value *> constants;
 };
 
 } // namespace
@@ -60,15 +65,34 @@ Value *Unsigner::twinOf(Value *value, Affine affine) {
   return twin.value;
 }
 
+/// The operands that the result of \p node is picked from.
+static SmallVector<size_t, 2> pickedOperands(const Node &node) {
+  SmallVector<size_t, 2> positions =
+      node.isOnnx("Clip") ? SmallVector<size_t, 2>{0, 1, 2} : movedOperands(node);
+  // A bound that is left out is none, but a fill value that is left out is 0.
+  if (node.isOnnx("Clip"))
+    llvm::erase_if(positions, [&](size_t position) { return !node.operand(position); });
+  return positions;
+}
+
 void Unsigner::visitMove(Node &node) {
-  SmallVector<size_t, 2> positions = movedOperands(node);
-  Values operands(node.operands());
-  if (positions.empty() || positions.back() >= operands.size() ||
-      llvm::any_of(positions, [&](size_t position) { return !twins.contains(operands[position]); }))
+  SmallVector<size_t, 2> positions = pickedOperands(node);
+  auto isScalar = [](const Value *value) {
+    return value && value->rank() == 0 && value->constantInt();
+  };
+  auto canShift = [&](size_t position) {
+    return twins.contains(node.operand(position)) || isScalar(node.operand(position));
+  };
+  if (positions.empty() || !twins.contains(node.operand(positions.front())) ||
+      !llvm::all_of(positions, canShift))
     return;
+  Values operands(node.operands());
   Affine affine = twins[operands[positions.front()]].affine;
-  for (size_t position : positions)
-    operands[position] = twinOf(operands[position], affine);
+  for (size_t position : positions) {
+    Value *&operand = operands[position];
+    operand = isScalar(operand) ? scalar(ElementType::U8, double(*operand->constantInt() + 128))
+                                : twinOf(operand, affine);
+  }
   Values results = r.clone(node, operands);
   for (auto [result, old] : llvm::zip(results, node.results()))
     result = old && old->hasUses() ? restore(result, affine) : nullptr;

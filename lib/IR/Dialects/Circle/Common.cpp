@@ -37,23 +37,28 @@ static std::optional<std::pair<double, int64_t>> parametersOf(Type type) {
 
 Activation circle::fusedActivation(OpReader &op) {
   // Kernels only clamp, so they pass over the two functions that are not clamps.
-  auto activation = op.choice<Activation>("fused_activation_function",
-                                          {{"NONE", Activation::none()},
-                                           {"RELU", Activation::relu()},
-                                           {"RELU_N1_TO_1", Activation::clamp(-1, 1)},
-                                           {"RELU6", Activation::clamp(0, 6)},
-                                           {"TANH", Activation::none()},
-                                           {"SIGN_BIT", Activation::none()}});
-  // Quantising saturates, and a clamp that adds nothing would stop runtimes from fusing.
+  return op.choice<Activation>("fused_activation_function",
+                               {{"NONE", Activation::none()},
+                                {"RELU", Activation::relu()},
+                                {"RELU_N1_TO_1", Activation::clamp(-1, 1)},
+                                {"RELU6", Activation::clamp(0, 6)},
+                                {"TANH", Activation::none()},
+                                {"SIGN_BIT", Activation::none()}});
+}
+
+Value *circle::activateResult(OpReader &op, OnnxBuilder &b, Value *value) {
+  Activation activation = fusedActivation(op);
   Type result = op.declaredResult();
-  if (auto parameters = bitWidth(result.element()) <= 16 ? parametersOf(result) : std::nullopt) {
-    auto [scale, zeroPoint] = *parameters;
-    auto [least, greatest] = finiteRange(result.element());
-    if (std::round(activation.low / scale) + double(zeroPoint) <= least &&
-        std::round(activation.high / scale) + double(zeroPoint) >= greatest)
-      return Activation::none();
-  }
-  return activation;
+  auto parameters = bitWidth(result.element()) == 8 ? parametersOf(result) : std::nullopt;
+  if (!parameters || !isFloat(value->element()))
+    return activate(b, value, activation);
+  // Runtimes fuse a layer only with the QuantizeLinear right after it. Quantising keeps the order,
+  // so the clamp can wait, and then usually has nothing left to do.
+  auto toSteps = [&](double bound) {
+    return std::round(float(bound) / float(parameters->first)) + double(parameters->second);
+  };
+  return activate(b, quantize(b, value, result),
+                  Activation::clamp(toSteps(activation.low), toSteps(activation.high)));
 }
 
 Type circle::storedTypeOf(const OpReader &op, StringRef name) {

@@ -16,6 +16,8 @@ Window windowOf(OpReader &op);
 
 /// What the kernels do after the operator for its fused_activation_function.
 Activation fusedActivation(OpReader &op);
+/// Applies it to the result, which may come back in its stored form.
+Value *activateResult(OpReader &op, OnnxBuilder &b, Value *value);
 
 /// The element type and quantisation of an operand. Unknown if it is omitted.
 Type storedTypeOf(const OpReader &op, StringRef name);

@@ -26,15 +26,13 @@ static Spec readOperands(OpReader &op, OnnxBuilder &b, int64_t rank, FilterLayou
   Weights weights(op, b, "filter", rank, outputAxis);
   conv.filter = {weights.real(), layout};
   conv.bias = std::is_same_v<Spec, ConvSpec> ? weights.bias() : weights.floatBias();
-  if (op.node().schema()->findAttribute("fused_activation_function"))
-    conv.activation = fusedActivation(op);
   return conv;
 }
 
 Values decodeConv2D(OpReader &op, OnnxBuilder &b) {
   auto conv = readOperands<ConvSpec>(op, b, 4, FilterLayout::OHWI, 0);
   conv.window = dilatedWindow(op);
-  return {build(b, conv)};
+  return {activateResult(op, b, build(b, conv))};
 }
 
 Values decodeDepthwiseConv2D(OpReader &op, OnnxBuilder &b) {
@@ -52,28 +50,28 @@ Values decodeDepthwiseConv2D(OpReader &op, OnnxBuilder &b) {
   if (*conv.groups <= 0 || provablyDiffer(floorMod(filter->dim(3), channels), 0))
     b.fail(Fault::Shape, "the filter has {} channels, which is not a multiple of the input's {}",
            filter->dim(3), channels);
-  return {build(b, conv)};
+  return {activateResult(op, b, build(b, conv))};
 }
 
 Values decodeConv3D(OpReader &op, OnnxBuilder &b) {
   auto conv = readOperands<ConvSpec>(op, b, 5, FilterLayout::HWIO, 4);
   conv.groups = 1;
   conv.window = volumeWindow(op);
-  return {build(b, conv)};
+  return {activateResult(op, b, build(b, conv))};
 }
 
 Values decodeTransposeConv(OpReader &op, OnnxBuilder &b) {
   auto conv = readOperands<TransposedConvSpec>(op, b, 4, FilterLayout::OHWI, 0);
   conv.window = windowOf(op);
   conv.outputShape = op.indices("output_shape");
-  return {build(b, conv)};
+  return {activateResult(op, b, build(b, conv))};
 }
 
 Values decodeConv3DTranspose(OpReader &op, OnnxBuilder &b) {
   auto conv = readOperands<TransposedConvSpec>(op, b, 5, FilterLayout::HWOI, 3);
   conv.window = volumeWindow(op);
   conv.outputShape = op.indices("output_shape");
-  return {build(b, conv)};
+  return {activateResult(op, b, build(b, conv))};
 }
 
 Values decodeTransposeConvBias(OpReader &op, OnnxBuilder &b) {

@@ -11,7 +11,7 @@ static Values binary(OpReader &op, OnnxBuilder &b, Binary function) {
   requireSameKind(b, {x, y});
   Value *result = function(b, x, y);
   if (op.node().schema()->findAttribute("fused_activation_function"))
-    result = activate(b, result, fusedActivation(op));
+    result = activateResult(op, b, result);
   return {result};
 }
 

@@ -34,7 +34,6 @@ Values decodeFullyConnected(OpReader &op, OnnxBuilder &b) {
   dense.bias = weights.bias();
   dense.rows =
       op.flag("keep_num_dims") ? DenseSpec::Rows::KeepLeadingAxes : DenseSpec::Rows::Flatten;
-  dense.activation = fusedActivation(op);
   // Only the kernel for quantised weights under float activations knows the other functions.
   if (isFloat(storedTypeOf(op, "input").element()) && isQuantized(storedTypeOf(op, "weights"))) {
     StringRef function = op.text("fused_activation_function");
@@ -43,7 +42,7 @@ Values decodeFullyConnected(OpReader &op, OnnxBuilder &b) {
     else if (function == "SIGN_BIT")
       b.inexpressible("SIGN_BIT after quantised weights depends on their rounding");
   }
-  return {build(b, dense)};
+  return {activateResult(op, b, build(b, dense))};
 }
 
 static Value *multiply(OpReader &op, OnnxBuilder &b, StringRef leftFlag, StringRef rightFlag) {

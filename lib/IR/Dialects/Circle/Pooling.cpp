@@ -11,13 +11,12 @@ static Value *pool(OpReader &op, OnnxBuilder &b, PoolSpec::Kind kind) {
   spec.input = imageOf(op, "input");
   spec.kernel = {op.positive("filter_height"), op.positive("filter_width")};
   spec.window = windowOf(op);
-  spec.activation = fusedActivation(op);
   // Integers without a scale are averaged as they are stored.
   ElementType element = spec.input.value->element();
   if (kind == PoolSpec::Kind::Max || !isInteger(element))
-    return build(b, spec);
+    return activateResult(op, b, build(b, spec));
   spec.input.value = b.cast(spec.input.value, ElementType::F32);
-  return b.cast(roundHalfAway(b, build(b, spec)), element);
+  return activateResult(op, b, b.cast(roundHalfAway(b, build(b, spec)), element));
 }
 
 Values decodeMaxPool(OpReader &op, OnnxBuilder &b) { return {pool(op, b, PoolSpec::Kind::Max)}; }

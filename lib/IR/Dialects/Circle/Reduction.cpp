@@ -35,9 +35,8 @@ Values decodeMean(OpReader &op, OnnxBuilder &b) {
     return {reduce(op, b, "ReduceMean", input)};
   // Runtimes have an integer kernel for a global pool, and none for a mean.
   Value *pooled = b.op("GlobalAveragePool", {toChannelsFirst(b, {input, Layout::ChannelsLast})});
-  return {op.flag("keep_dims")
-              ? fromChannelsFirst(b, pooled, Layout::ChannelsLast)
-              : b.squeeze(dequantize(b, quantize(b, pooled, result), result), {2, 3})};
+  return {op.flag("keep_dims") ? fromChannelsFirst(b, pooled, Layout::ChannelsLast)
+                               : b.op("Flatten", {quantize(b, pooled, result)})};
 }
 
 static Values findExtreme(OpReader &op, OnnxBuilder &b, StringRef name) {
