@@ -102,7 +102,7 @@ GraphDecoder::AttributeFields GraphDecoder::scanAttribute(Bytes bytes) {
   return found;
 }
 
-Attribute GraphDecoder::readItem(int type, Bytes bytes, Annotations &annotations, Scope &scope,
+Attribute GraphDecoder::readItem(int type, Bytes bytes, Annotations &annotations, NameScope &scope,
                                  Bodies &bodies) {
   switch (type) {
   case Proto::STRINGS:
@@ -128,11 +128,12 @@ Attribute GraphDecoder::readItem(int type, Bytes bytes, Annotations &annotations
     return {};
   Graph &body = model.createGraph("", Graph::Kind::Body);
   body.opsets = scope.graph.opsets;
-  readGraph(bytes, *bodies.emplace_back(std::make_unique<Scope>(body, &scope)));
+  readGraph(bytes, *bodies.emplace_back(std::make_unique<NameScope>(body, &scope)));
   return &body;
 }
 
-Attribute GraphDecoder::readAttributeValue(AttributeFields &found, Scope &scope, Bodies &bodies) {
+Attribute GraphDecoder::readAttributeValue(AttributeFields &found, NameScope &scope,
+                                           Bodies &bodies) {
   if (!found.reference.empty())
     return Attribute::ofRef(found.reference);
   if ((found.present & ~(1U << found.type)) != 0)
@@ -165,7 +166,7 @@ Attribute GraphDecoder::readAttributeValue(AttributeFields &found, Scope &scope,
   }
 }
 
-void GraphDecoder::readAttribute(Bytes bytes, Scope &scope, AttributeList &list) {
+void GraphDecoder::readAttribute(Bytes bytes, NameScope &scope, AttributeList &list) {
   AttributeFields found = scanAttribute(bytes);
   Attribute value = readAttributeValue(found, scope, list.bodies);
   list.attrs.push_back({found.name, value});
@@ -179,7 +180,7 @@ void GraphDecoder::readAttribute(Bytes bytes, Scope &scope, AttributeList &list)
 }
 
 void GraphDecoder::finishAttributes(AttributeList &list, Annotations &annotations) {
-  for (const std::unique_ptr<Scope> &body : list.bodies)
+  for (const std::unique_ptr<NameScope> &body : list.bodies)
     body->declareTypes(*this);
   if (!list.meta.empty())
     annotations.entries.push_back(

@@ -1,19 +1,19 @@
 #pragma once
 
-#include "Onnx/Scope.h"
+#include "Onnx/NameScope.h"
 
 namespace mg {
 
 /// Decodes the messages that name values: graphs, functions, nodes and attributes.
-class GraphDecoder : public Decoder {
+class GraphDecoder : public ProtoDecoder {
 public:
-  using Decoder::Decoder;
+  using ProtoDecoder::ProtoDecoder;
 
   void readProgram(Bytes mainGraph, ArrayRef<Bytes> functionList);
 
 private:
   /// The graphs of one node. They get their types only after it has bound their captures.
-  using Bodies = SmallVector<std::unique_ptr<Scope>, 0>;
+  using Bodies = SmallVector<std::unique_ptr<NameScope>, 0>;
   /// Domain, name and overload.
   using OperatorKey = std::tuple<StringRef, StringRef, StringRef>;
   struct Target {
@@ -29,19 +29,20 @@ private:
     Bodies bodies;
   };
 
-  void readGraph(Bytes bytes, Scope &scope);
-  void readInputs(ArrayRef<Bytes> inputs, ArrayRef<wire::Field> initializers, Scope &scope);
+  void readGraph(Bytes bytes, NameScope &scope);
+  void readInputs(ArrayRef<Bytes> inputs, ArrayRef<wire::Field> initializers, NameScope &scope);
   NamedAttr readQuantizationAnnotation(Bytes bytes);
   FunctionFields declareFunction(Bytes bytes);
   void readFunction(FunctionFields &function);
-  void readNodes(ArrayRef<Bytes> nodes, Scope &scope);
-  void readNode(Bytes bytes, Scope &scope, ArrayRef<Value *> &announced);
+  void readNodes(ArrayRef<Bytes> nodes, NameScope &scope);
+  void readNode(Bytes bytes, NameScope &scope, ArrayRef<Value *> &announced);
   Target findTarget(const Graph &graph, StringRef domain, StringRef name, StringRef overload);
 
-  void readAttribute(Bytes bytes, Scope &scope, AttributeList &list);
+  void readAttribute(Bytes bytes, NameScope &scope, AttributeList &list);
   AttributeFields scanAttribute(Bytes bytes);
-  Attribute readAttributeValue(AttributeFields &found, Scope &scope, Bodies &bodies);
-  Attribute readItem(int type, Bytes bytes, Annotations &annotations, Scope &scope, Bodies &bodies);
+  Attribute readAttributeValue(AttributeFields &found, NameScope &scope, Bodies &bodies);
+  Attribute readItem(int type, Bytes bytes, Annotations &annotations, NameScope &scope,
+                     Bodies &bodies);
   void finishAttributes(AttributeList &list, Annotations &annotations);
 
   llvm::DenseMap<OperatorKey, Graph *> functions;

@@ -17,7 +17,7 @@ GraphDecoder::Target GraphDecoder::findTarget(const Graph &graph, StringRef doma
   return target;
 }
 
-void GraphDecoder::readNode(Bytes bytes, Scope &scope, ArrayRef<Value *> &announced) {
+void GraphDecoder::readNode(Bytes bytes, NameScope &scope, ArrayRef<Value *> &announced) {
   StringRef name = "";
   StringRef opType = "";
   StringRef domain = "";
@@ -79,7 +79,7 @@ void GraphDecoder::readNode(Bytes bytes, Scope &scope, ArrayRef<Value *> &announ
   node.meta = finish(annotations);
 }
 
-void GraphDecoder::readNodes(ArrayRef<Bytes> nodes, Scope &scope) {
+void GraphDecoder::readNodes(ArrayRef<Bytes> nodes, NameScope &scope) {
   // Every result is known first, so that a use that comes too early still finds its value.
   std::vector<Value *> results;
   results.reserve(nodes.size());
@@ -93,7 +93,8 @@ void GraphDecoder::readNodes(ArrayRef<Bytes> nodes, Scope &scope) {
       readNode(node, scope, announced);
 }
 
-void GraphDecoder::readInputs(ArrayRef<Bytes> inputs, ArrayRef<Field> initializers, Scope &scope) {
+void GraphDecoder::readInputs(ArrayRef<Bytes> inputs, ArrayRef<Field> initializers,
+                              NameScope &scope) {
   Graph &graph = scope.graph;
   for (Bytes bytes : inputs) {
     ValueInfo info = readValueInfo(bytes);
@@ -140,7 +141,7 @@ NamedAttr GraphDecoder::readQuantizationAnnotation(Bytes bytes) {
   return {name, Attribute::ofDict(model.saveArray<NamedAttr>(entries))};
 }
 
-void GraphDecoder::readGraph(Bytes bytes, Scope &scope) {
+void GraphDecoder::readGraph(Bytes bytes, NameScope &scope) {
   Graph &graph = scope.graph;
   std::vector<Bytes> nodes;
   std::vector<Bytes> inputs;
@@ -255,7 +256,7 @@ void GraphDecoder::readFunction(FunctionFields &function) {
   Graph &graph = *function.graph;
   plainTargets.shrink_and_clear();
   targets.shrink_and_clear();
-  Scope scope(graph, nullptr);
+  NameScope scope(graph, nullptr);
 
   // The scope is still empty, so a graph among the defaults captures nothing.
   AttributeList defaults;
@@ -283,7 +284,7 @@ void GraphDecoder::readFunction(FunctionFields &function) {
 }
 
 void GraphDecoder::readProgram(Bytes mainGraph, ArrayRef<Bytes> functionList) {
-  Scope scope(model.createGraph("", Graph::Kind::Entry), nullptr);
+  NameScope scope(model.createGraph("", Graph::Kind::Entry), nullptr);
   std::vector<FunctionFields> declared;
   for (Bytes bytes : functionList)
     declared.push_back(declareFunction(bytes));

@@ -60,7 +60,7 @@ static void readModelProto(Bytes bytes, GraphDecoder &decoder) {
     decoder.readProgram(decoder.join(graph), functions);
 }
 
-static void readLoneTensor(Bytes bytes, Decoder &decoder) {
+static void readLoneTensor(Bytes bytes, ProtoDecoder &decoder) {
   auto [name, tensor, position] = decoder.readTensor(bytes, /*keepName=*/false);
   Graph &graph = decoder.model.createGraph("main", Graph::Kind::Entry);
   Value *value = graph.createValue(name.empty() ? "tensor" : name, tensor->type());

@@ -1,4 +1,4 @@
-#include "Onnx/Decoder.h"
+#include "Onnx/ProtoDecoder.h"
 
 using namespace mg;
 using namespace mg::wire;
@@ -79,7 +79,7 @@ static std::optional<uint64_t> sizeOf(Type type) {
   return count && *count >= 0 ? storageSize(type.element(), *count) : std::nullopt;
 }
 
-Tensor *Decoder::readTypedData(Bytes bytes, Type type) {
+Tensor *ProtoDecoder::readTypedData(Bytes bytes, Type type) {
   TypedField typed(type.element());
   std::vector<StringRef> strings;
   Bytes lastRun;
@@ -113,7 +113,7 @@ Tensor *Decoder::readTypedData(Bytes bytes, Type type) {
   return model.viewTensor(type, dense);
 }
 
-struct Decoder::TensorFields {
+struct ProtoDecoder::TensorFields {
   std::optional<Bytes> raw;
   /// A bit for the number of each typed field that holds something.
   uint32_t typed = 0;
@@ -121,7 +121,7 @@ struct Decoder::TensorFields {
   SmallVector<NamedAttr, 4> external;
 };
 
-Tensor *Decoder::readPayload(Bytes bytes, Type type, const TensorFields &found) {
+Tensor *ProtoDecoder::readPayload(Bytes bytes, Type type, const TensorFields &found) {
   bool hasRaw = found.raw && !found.raw->empty();
   if (type.element() == ElementType::String && (hasRaw || found.isExternal))
     return model.missingTensor(type, "strings can be stored only in string_data");
@@ -140,7 +140,7 @@ Tensor *Decoder::readPayload(Bytes bytes, Type type, const TensorFields &found) 
   return readTypedData(bytes, type);
 }
 
-NamedTensor Decoder::readTensor(Bytes bytes, bool keepName) {
+NamedTensor ProtoDecoder::readTensor(Bytes bytes, bool keepName) {
   StringRef name;
   Ints extents;
   int32_t dataType = 0;
@@ -203,7 +203,7 @@ NamedTensor Decoder::readTensor(Bytes bytes, bool keepName) {
   return {name, tensor, annotations.position};
 }
 
-NamedTensor Decoder::readSparseTensor(Bytes bytes, bool keepName) {
+NamedTensor ProtoDecoder::readSparseTensor(Bytes bytes, bool keepName) {
   using Proto = onnx::SparseTensorProto;
   Pieces valuePieces;
   Pieces indexPieces;

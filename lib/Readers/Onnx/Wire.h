@@ -53,56 +53,55 @@ struct Damage {
   bool isCutShort = false;
 };
 
+/// Reads the field that \p rest starts with, or else notes the damage.
+bool readField(Bytes rest, Field &field, Damage &damage);
+
 /// The fields of a message, as a range that ends early at damage.
 class Fields {
 public:
-  Fields(Bytes message, Damage &damage)
-      : next(message.begin()), limit(message.end()), damage(&damage) {}
+  class Iterator {
+  public:
+    Iterator(Bytes message, Damage &damage)
+        : next(message.begin()), limit(message.end()), damage(&damage) {}
 
-  Fields begin() const { return ++Fields(*this); }
-  std::default_sentinel_t end() const { return {}; }
-  bool operator==(std::default_sentinel_t) const { return field.start == nullptr; }
-  const Field &operator*() const { return field; }
+    bool operator==(std::default_sentinel_t) const { return next == nullptr; }
+    const Field &operator*() const { return field; }
 
-  [[gnu::always_inline]] Fields &operator++() {
-    field.start = next == limit ? nullptr : next;
-    if (!field.start)
-      return *this;
-    if (!readVarint(next, limit, field.tag) || field.number() == 0 || field.tag > UINT32_MAX)
-      return stop(next == limit && next[-1] >= 0x80, {});
-    const uint8_t *payload = next;
-    if (field.type() == WireType::Delimited || field.type() == WireType::Varint) {
-      if (!readVarint(next, limit, field.value))
-        return stop(next == limit, {});
-      if (field.type() == WireType::Varint) {
-        field.bytes = {payload, next};
+    [[gnu::always_inline]] Iterator &operator++() {
+      if (next == limit) {
+        next = nullptr;
         return *this;
       }
-    } else if (field.type() == WireType::Fixed32 || field.type() == WireType::Fixed64) {
-      field.value = field.type() == WireType::Fixed32 ? 4 : 8;
-    } else {
-      return stop(false, {});
+      // Most fields are short texts and messages, with a byte each for the tag and the length.
+      if (limit - next >= 2 && (next[0] & 0x87) == 2 && next[0] != 2 && next[1] < 0x80 &&
+          next[1] <= limit - next - 2) [[likely]] {
+        field = {next[0], next[1], {next + 2, next[1]}, next};
+        next = field.bytes.end();
+      } else {
+        next = readField({next, limit}, field, *damage) ? field.bytes.end() : nullptr;
+      }
+      return *this;
     }
-    if (field.value > uint64_t(limit - next))
-      return stop(true, {next, limit});
-    field.bytes = {next, size_t(field.value)};
-    next += field.value;
-    return *this;
+
+  private:
+    const uint8_t *next;
+    const uint8_t *limit;
+    Damage *damage;
+    Field field;
+  };
+
+  Fields(Bytes message, Damage &damage) : message(message), damage(damage) {}
+
+  [[gnu::always_inline]] Iterator begin() const {
+    Iterator first(message, damage);
+    ++first;
+    return first;
   }
+  std::default_sentinel_t end() const { return {}; }
 
 private:
-  Fields &stop(bool isCutShort, Bytes rest) {
-    field.bytes = rest;
-    if (!*damage)
-      *damage = {field, isCutShort};
-    field.start = nullptr;
-    return *this;
-  }
-
-  const uint8_t *next;
-  const uint8_t *limit;
-  Damage *damage;
-  Field field;
+  Bytes message;
+  Damage &damage;
 };
 
 /// Visits a packed run of varints. False if the last one is incomplete.

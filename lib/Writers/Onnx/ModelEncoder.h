@@ -1,14 +1,15 @@
 #pragma once
 
-#include "Onnx/Encoder.h"
+#include "Onnx/ProtoEncoder.h"
 
 namespace mg {
 
 /// Encodes the messages that name values: the model, graphs, functions, nodes and attributes.
-class ModelEncoder : public Encoder {
+class ModelEncoder : public ProtoEncoder {
 public:
-  ModelEncoder(const Model &model, const Names &names, StringRef dataLocation, bool keepReferences)
-      : Encoder(model, dataLocation, keepReferences), names(names) {}
+  ModelEncoder(const Model &model, const OnnxNames &names, StringRef dataLocation,
+               bool keepReferences)
+      : ProtoEncoder(model, dataLocation, keepReferences), names(names) {}
 
   /// Called once to measure and once to write.
   void writeModel();
@@ -27,7 +28,7 @@ private:
   int attributeType(const Attribute &value, const AttrSchema *schema, Attrs meta) const;
   void writeItem(int type, const Attribute &value, Attrs meta);
 
-  const Names &names;
+  const OnnxNames &names;
   llvm::DenseSet<const Graph *> written;
   unsigned depth = 0;
 };

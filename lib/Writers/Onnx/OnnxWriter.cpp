@@ -61,7 +61,7 @@ Error mg::writeOnnx(const Model &model, StringRef path, const OnnxOptions &optio
   if (isReadBy(model, path) && !fs::equivalent(model.path, path))
     return invalid("'{}' holds the data of the input, so it cannot be the output", path);
 
-  Names names(model);
+  OnnxNames names(model);
   for (bool external : {false, true}) {
     if (options.externalData && !external)
       continue;

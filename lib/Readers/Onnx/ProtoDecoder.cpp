@@ -1,6 +1,6 @@
 // Annotations, errors and types.
 
-#include "Onnx/Decoder.h"
+#include "Onnx/ProtoDecoder.h"
 
 #include "modelgraph/Support/Limits.h"
 
@@ -8,18 +8,18 @@ using namespace mg;
 using namespace mg::wire;
 using onnx::TypeProto;
 
-void Decoder::fail(std::string reason) {
+void ProtoDecoder::fail(std::string reason) {
   if (!failed())
     failure = std::move(reason);
 }
 
-bool Decoder::checkDepth(unsigned depth, StringRef what) {
+bool ProtoDecoder::checkDepth(unsigned depth, StringRef what) {
   if (depth > limits::nesting)
     fail(format("{} are nested more than {} deep", what, limits::nesting));
   return !failed();
 }
 
-Error Decoder::takeError() {
+Error ProtoDecoder::takeError() {
   if (!failure.empty())
     return malformed("{}", failure);
   if (!damage)
@@ -32,7 +32,7 @@ Error Decoder::takeError() {
                    damage.isCutShort ? "runs past the end of its message" : "cannot be decoded");
 }
 
-Bytes Decoder::join(const Pieces &pieces) {
+Bytes ProtoDecoder::join(const Pieces &pieces) {
   if (pieces.size() == 1)
     return pieces[0];
   SmallVector<uint8_t, 0> joined;
@@ -41,19 +41,19 @@ Bytes Decoder::join(const Pieces &pieces) {
   return model.saveArray<uint8_t>(joined);
 }
 
-void Decoder::readInts(const Field &field, SmallVectorImpl<int64_t> &values) {
+void ProtoDecoder::readInts(const Field &field, SmallVectorImpl<int64_t> &values) {
   if (!forEachVarint(field.bytes, [&](uint64_t value) { values.push_back(int64_t(value)); }) &&
       !damage)
     damage = {field};
 }
 
-bool Decoder::checkRun(const Field &field, size_t width) {
+bool ProtoDecoder::checkRun(const Field &field, size_t width) {
   if (field.bytes.size() % width != 0 && !damage)
     damage = {field};
   return !damage;
 }
 
-void Decoder::annotate(Annotations &annotations, const Field &field, int doc, int metadata) {
+void ProtoDecoder::annotate(Annotations &annotations, const Field &field, int doc, int metadata) {
   if (field.tag == delimited(doc))
     annotations.addText("doc", field.text());
   else if (field.tag == delimited(metadata))
@@ -64,11 +64,11 @@ void Decoder::annotate(Annotations &annotations, const Field &field, int doc, in
     llvm::append_range(annotations.otherFields, field.whole());
 }
 
-const Tensor *Decoder::byteTensor(Bytes bytes) {
+const Tensor *ProtoDecoder::byteTensor(Bytes bytes) {
   return model.viewTensor(model.staticType(ElementType::U8, int64_t(bytes.size())), bytes);
 }
 
-Attrs Decoder::finish(Annotations &annotations) {
+Attrs ProtoDecoder::finish(Annotations &annotations) {
   if (!annotations.metadata.empty())
     annotations.entries.push_back(
         {"metadata", Attribute::ofDict(model.saveArray<NamedAttr>(annotations.metadata))});
@@ -78,7 +78,7 @@ Attrs Decoder::finish(Annotations &annotations) {
   return model.saveArray<NamedAttr>(annotations.entries);
 }
 
-NamedAttr Decoder::readEntry(Bytes bytes) {
+NamedAttr ProtoDecoder::readEntry(Bytes bytes) {
   NamedAttr entry{"", ""};
   for (const Field &field : fields(bytes)) {
     if (field.tag == delimited(onnx::StringStringEntryProto::kKeyFieldNumber))
@@ -89,7 +89,7 @@ NamedAttr Decoder::readEntry(Bytes bytes) {
   return entry;
 }
 
-Opset Decoder::readOpset(Bytes bytes) {
+Opset ProtoDecoder::readOpset(Bytes bytes) {
   Opset opset;
   for (const Field &field : fields(bytes)) {
     if (field.tag == delimited(onnx::OperatorSetIdProto::kDomainFieldNumber))
@@ -101,20 +101,20 @@ Opset Decoder::readOpset(Bytes bytes) {
 }
 
 /// What a TypeProto says that a Type cannot.
-struct Decoder::TypeExtras {
+struct ProtoDecoder::TypeExtras {
   /// One for each type, outermost first, and then for each dimension.
   SmallVector<StringRef, 8> denotations;
   /// A number that no ElementType has.
   int32_t dataType = 0;
 };
 
-Type Decoder::shaped(ElementType element, ArrayRef<Dim> dims) {
+Type ProtoDecoder::shaped(ElementType element, ArrayRef<Dim> dims) {
   if (dims.size() > limits::rank)
     fail(format("a shape has {} dimensions, past the limit of {}", dims.size(), limits::rank));
   return model.tensorType(element, dims.take_front(limits::rank));
 }
 
-Type Decoder::readTensorType(Bytes bytes, TypeExtras &extras) {
+Type ProtoDecoder::readTensorType(Bytes bytes, TypeExtras &extras) {
   using Dimension = onnx::TensorShapeProto::Dimension;
   int32_t dataType = 0;
   Pieces shape;
@@ -148,7 +148,8 @@ Type Decoder::readTensorType(Bytes bytes, TypeExtras &extras) {
   return shaped(element, dims);
 }
 
-Type Decoder::readContainerType(uint64_t number, Bytes bytes, TypeExtras &extras, unsigned depth) {
+Type ProtoDecoder::readContainerType(uint64_t number, Bytes bytes, TypeExtras &extras,
+                                     unsigned depth) {
   bool isMap = number == TypeProto::kMapTypeFieldNumber;
   ElementType key = ElementType::Unknown;
   Pieces item;
@@ -166,14 +167,14 @@ Type Decoder::readContainerType(uint64_t number, Bytes bytes, TypeExtras &extras
                                                        : model.optionalType(contained);
 }
 
-Type Decoder::readOpaqueType(Bytes bytes) {
+Type ProtoDecoder::readOpaqueType(Bytes bytes) {
   // It has the fields of a key and its value.
   auto [domain, name] = readEntry(bytes);
   bool isBare = domain.empty() && !name.text().contains('.');
   return model.opaqueType(isBare ? name.text().str() : format("{}.{}", domain, name.text()));
 }
 
-Type Decoder::readType(Bytes bytes, TypeExtras &extras, unsigned depth) {
+Type ProtoDecoder::readType(Bytes bytes, TypeExtras &extras, unsigned depth) {
   if (!checkDepth(depth, "types"))
     return {};
   extras.denotations.emplace_back();
@@ -205,7 +206,7 @@ Type Decoder::readType(Bytes bytes, TypeExtras &extras, unsigned depth) {
   }
 }
 
-Type Decoder::readType(Bytes bytes, Annotations &annotations) {
+Type ProtoDecoder::readType(Bytes bytes, Annotations &annotations) {
   TypeExtras extras;
   Type type = readType(bytes, extras, 1);
   if (llvm::any_of(extras.denotations, [](StringRef text) { return !text.empty(); })) {
@@ -218,7 +219,7 @@ Type Decoder::readType(Bytes bytes, Annotations &annotations) {
   return type;
 }
 
-ValueInfo Decoder::readValueInfo(Bytes bytes) {
+ValueInfo ProtoDecoder::readValueInfo(Bytes bytes) {
   using Proto = onnx::ValueInfoProto;
   StringRef name;
   Pieces pieces;

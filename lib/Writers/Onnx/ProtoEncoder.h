@@ -1,16 +1,16 @@
 // Turns IR into ONNX messages. docs/formats/onnx.md lists the `meta` keys that it writes back.
 #pragma once
 
-#include "Onnx/Names.h"
+#include "Onnx/OnnxNames.h"
 #include "Onnx/WireWriter.h"
 
 namespace mg {
 
 /// Encodes the messages that name no values. Errors are sticky.
-class Encoder {
+class ProtoEncoder {
 public:
   /// If \p dataLocation is not empty, large tensors go to the file of that name.
-  Encoder(const Model &model, StringRef dataLocation, bool keepReferences)
+  ProtoEncoder(const Model &model, StringRef dataLocation, bool keepReferences)
       : model(model), lowered(isLowered(model)), dataLocation(dataLocation),
         keepReferences(keepReferences) {}
 

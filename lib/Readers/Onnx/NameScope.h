@@ -1,16 +1,17 @@
 #pragma once
 
-#include "Onnx/Decoder.h"
+#include "Onnx/ProtoDecoder.h"
 
 #include "llvm/ADT/DenseSet.h"
 #include "llvm/ADT/MapVector.h"
+#include "llvm/Support/xxhash.h"
 
 namespace mg {
 
 /// The names of one graph, and what the file declares of them.
-class Scope {
+class NameScope {
 public:
-  Scope(Graph &graph, Scope *parent)
+  NameScope(Graph &graph, NameScope *parent)
       : graph(graph), depth(parent ? parent->depth + 1 : 0), parent(parent) {}
 
   void reserve(size_t count) { values.reserve(count); }
@@ -28,7 +29,7 @@ public:
   bool hasDuplicates() const { return sawDuplicate; }
 
   /// Applies #outputs and #valueInfos, once the graph has its captures.
-  void declareTypes(Decoder &decoder);
+  void declareTypes(ProtoDecoder &decoder);
 
   Graph &graph;
   const unsigned depth;
@@ -38,15 +39,15 @@ public:
 private:
   struct ByName : llvm::DenseMapInfo<Value *> {
     using DenseMapInfo::isEqual;
-    static unsigned getHashValue(StringRef name) { return hash_value(name); }
-    static unsigned getHashValue(const Value *value) { return hash_value(value->name); }
+    static unsigned getHashValue(StringRef name) { return llvm::xxh3_64bits(name); }
+    static unsigned getHashValue(const Value *value) { return getHashValue(value->name); }
     static bool isEqual(StringRef name, const Value *value) {
       return value != getEmptyKey() && value != getTombstoneKey() && value->name == name;
     }
   };
   bool declare(Value &value, const ValueInfo &info, std::optional<size_t> output);
 
-  Scope *parent;
+  NameScope *parent;
   llvm::DenseSet<Value *, ByName> values;
   bool sawDuplicate = false;
   llvm::DenseSet<const Value *> declaredOutputs;

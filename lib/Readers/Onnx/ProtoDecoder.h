@@ -40,9 +40,9 @@ struct NamedTensor {
 };
 
 /// Decodes the messages that name no values. Errors are sticky.
-class Decoder {
+class ProtoDecoder {
 public:
-  Decoder(const OnnxMessage &message, const ReadOptions &options, Model &model)
+  ProtoDecoder(const OnnxMessage &message, const ReadOptions &options, Model &model)
       : model(model), message(message), externalData(model, options) {}
 
   wire::Fields fields(Bytes bytes) { return {bytes, damage}; }

@@ -1,4 +1,4 @@
-#include "Onnx/Names.h"
+#include "Onnx/OnnxNames.h"
 
 #include "modelgraph/Support/Limits.h"
 
@@ -10,24 +10,24 @@ std::string mg::toUtf8(StringRef text) {
   return llvm::json::isUTF8(text) ? text.str() : llvm::json::fixUTF8(text);
 }
 
-StringRef Names::Namespace::invent(StringRef stem, llvm::StringSaver &saver) {
+StringRef OnnxNames::Namespace::invent(StringRef stem, llvm::StringSaver &saver) {
   for (unsigned &count = counts[stem];;)
     if (StringRef name = saver.save(stem + "_" + llvm::Twine(++count)); claim(name))
       return name;
 }
 
-Names::Names(const Model &model) : lowered(isLowered(model)) {
+OnnxNames::OnnxNames(const Model &model) : lowered(isLowered(model)) {
   nameValues(model);
   nameGraphs(model);
   if (lowered)
     nameNodes(model);
 }
 
-StringRef Names::legal(StringRef name) {
+StringRef OnnxNames::legal(StringRef name) {
   return !lowered || llvm::json::isUTF8(name) ? name : saver.save(toUtf8(name));
 }
 
-StringRef Names::of(const Value *value) const {
+StringRef OnnxNames::of(const Value *value) const {
   for (unsigned depth = 0; value && value->outer() && depth <= limits::nesting; ++depth)
     value = value->outer();
   if (!value)
@@ -35,7 +35,7 @@ StringRef Names::of(const Value *value) const {
   return valueNames[value->id()].empty() ? value->name : valueNames[value->id()];
 }
 
-void Names::nameValues(const Model &model) {
+void OnnxNames::nameValues(const Model &model) {
   valueNames.resize(model.numValueIds());
   Namespace everywhere;
   std::vector<const Value *> unnamed;
@@ -46,8 +46,8 @@ void Names::nameValues(const Model &model) {
       if (value.kind() == Value::Kind::Capture || !valueNames[value.id()].empty())
         return;
       StringRef name = legal(value.name);
-      bool isFirst = everywhere.claim(name);
-      if (lowered ? isFirst : value.kind() == Value::Kind::Undefined || local.claim(name))
+      if (lowered ? everywhere.claim(name)
+                  : value.kind() == Value::Kind::Undefined || local.claim(name))
         valueNames[value.id()] = name;
       else
         unnamed.push_back(&value);
@@ -63,6 +63,9 @@ void Names::nameValues(const Model &model) {
     graph->forEachValue(keepName);
   }
 
+  if (!lowered && !unnamed.empty())
+    for (StringRef name : valueNames)
+      everywhere.claim(name);
   for (const Value *value : unnamed) {
     const Node *node = value->definingNode();
     StringRef stem = !value->name.empty()                  ? legal(value->name)
@@ -74,7 +77,7 @@ void Names::nameValues(const Model &model) {
   }
 }
 
-void Names::nameNodes(const Model &model) {
+void OnnxNames::nameNodes(const Model &model) {
   nodeNames.resize(model.numNodeIds());
   Namespace names;
   std::vector<const Node *> unnamed;
@@ -91,7 +94,7 @@ void Names::nameNodes(const Model &model) {
         names.invent(node->name.empty() ? node->op().name : legal(node->name), saver);
 }
 
-void Names::nameGraphs(const Model &model) {
+void OnnxNames::nameGraphs(const Model &model) {
   Namespace names;
   for (const Graph *graph : model.graphs()) {
     StringRef name = legal(graph->name);

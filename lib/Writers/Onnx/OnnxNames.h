@@ -16,9 +16,9 @@ std::string toUtf8(StringRef text);
 
 /// The names under which things are written. ONNX refers to values by name, while in the IR a name
 /// may be empty or repeated. A model that was read from ONNX keeps every name that can be kept.
-class Names {
+class OnnxNames {
 public:
-  explicit Names(const Model &model);
+  explicit OnnxNames(const Model &model);
 
   /// Empty for an omitted operand or result.
   StringRef of(const Value *value) const;

@@ -1,18 +1,22 @@
-#include "Onnx/Scope.h"
+#include "Onnx/NameScope.h"
 
 using namespace mg;
 
-Value *Scope::announce(StringRef name) {
+Value *NameScope::announce(StringRef name) {
   Value *value = graph.createValue(name);
   sawDuplicate |= !values.insert_as(value, name).second;
   return value;
 }
 
-void Scope::bind(Value *value) { *values.find_as(value->name) = value; }
+void NameScope::bind(Value *value) { *values.find_as(value->name) = value; }
 
-Value *Scope::resolve(StringRef name) {
+Value *NameScope::resolve(StringRef name) {
+  // Most nodes read the one before them.
+  if (!graph.nodes().empty() && graph.nodes().back().results().size() == 1)
+    if (Value *last = graph.nodes().back().result(); last && last->name == name)
+      return last;
   Value *later = nullptr;
-  for (const Scope *scope = this; scope; scope = scope->parent) {
+  for (const NameScope *scope = this; scope; scope = scope->parent) {
     Value *value = scope->findLocal(name);
     if (value && value->kind() != Value::Kind::Undefined)
       return value;
@@ -27,7 +31,7 @@ static bool isDeclared(const Value &value) {
 
 /// Returns whether \p info becomes the value's own declaration. A name may have several: as an
 /// input, as outputs and in value_info, in that order of precedence.
-bool Scope::declare(Value &value, const ValueInfo &info, std::optional<size_t> output) {
+bool NameScope::declare(Value &value, const ValueInfo &info, std::optional<size_t> output) {
   bool isTaken = value.kind() == Value::Kind::Input && graph.kind != Graph::Kind::Function;
   isTaken |= isDeclared(value) || declaredOutputs.contains(&value);
   bool isEmpty = info.type.isUnknown() && info.meta.empty();
@@ -56,7 +60,7 @@ bool Scope::declare(Value &value, const ValueInfo &info, std::optional<size_t> o
   return false;
 }
 
-void Scope::declareTypes(Decoder &decoder) {
+void NameScope::declareTypes(ProtoDecoder &decoder) {
   for (Value *capture : graph.captures())
     values.insert_as(capture, capture->name);
   for (auto [index, info] : llvm::enumerate(outputs))
@@ -66,8 +70,15 @@ void Scope::declareTypes(Decoder &decoder) {
   stored.reserve(valueInfos.size());
   for (Bytes bytes : valueInfos) {
     ValueInfo info = decoder.readValueInfo(bytes);
-    Value *value = findLocal(info.name);
-    value = value ? value : announce(info.name);
+    // Exporters list results in the order of their nodes, which saves a search.
+    const Node *previous = stored.empty() || sawDuplicate ? nullptr : stored.back()->definingNode();
+    Value *value = previous && previous != &graph.nodes().back()
+                       ? std::next(previous->getIterator())->result()
+                       : nullptr;
+    if (!value || value->name != info.name)
+      value = findLocal(info.name);
+    if (!value)
+      value = announce(info.name);
     declare(*value, info, std::nullopt);
     stored.push_back(value);
   }

@@ -1,6 +1,6 @@
 // Annotations, types and tensors.
 
-#include "Onnx/Encoder.h"
+#include "Onnx/ProtoEncoder.h"
 
 #include "onnx/onnx.pb.h"
 
@@ -12,38 +12,38 @@ using onnx::TypeProto;
 static constexpr uint64_t leastExternalSize = 1024;
 static constexpr uint64_t pageSize = 4096;
 
-void Encoder::startWriting(OutputFile &modelFile, OutputFile *dataFile) {
+void ProtoEncoder::startWriting(OutputFile &modelFile, OutputFile *dataFile) {
   wire.startWriting(modelFile);
   file = &modelFile;
   data = dataFile;
   dataOffset = 0;
 }
 
-void Encoder::fail(Error error) {
+void ProtoEncoder::fail(Error error) {
   ModelError cause = ModelError::take(std::move(error));
   if (!failure)
     failure = std::move(cause);
 }
 
-Error Encoder::takeError() {
+Error ProtoEncoder::takeError() {
   return failure ? makeError(failure->kind, failure->message) : Error::success();
 }
 
-void Encoder::writeText(int number, StringRef text) {
+void ProtoEncoder::writeText(int number, StringRef text) {
   if (lowered)
     wire.textIfAny(number, toUtf8(text));
   else
     wire.textIfAny(number, text);
 }
 
-void Encoder::writeEntry(int number, StringRef key, StringRef value) {
+void ProtoEncoder::writeEntry(int number, StringRef key, StringRef value) {
   wire.message(number, [&] {
     wire.text(onnx::StringStringEntryProto::kKeyFieldNumber, key);
     wire.text(onnx::StringStringEntryProto::kValueFieldNumber, value);
   });
 }
 
-void Encoder::writeEntries(int number, Attrs entries) {
+void ProtoEncoder::writeEntries(int number, Attrs entries) {
   for (const auto &[key, value] : entries) {
     std::string text =
         value.kind() == Attribute::Kind::String ? value.text().str() : toString(value);
@@ -51,7 +51,7 @@ void Encoder::writeEntries(int number, Attrs entries) {
   }
 }
 
-void Encoder::writeAnnotations(Attrs meta, int doc, int metadata) {
+void ProtoEncoder::writeAnnotations(Attrs meta, int doc, int metadata) {
   if (meta.empty())
     return;
   writeText(doc, meta.get("doc").text());
@@ -63,7 +63,7 @@ void Encoder::writeAnnotations(Attrs meta, int doc, int metadata) {
     writeStoredBytes(*others, "other_fields");
 }
 
-void Encoder::writeOpsets(int number, ArrayRef<Opset> opsets) {
+void ProtoEncoder::writeOpsets(int number, ArrayRef<Opset> opsets) {
   for (const Opset &opset : opsets)
     wire.message(number, [&] {
       wire.text(onnx::OperatorSetIdProto::kDomainFieldNumber, opset.domain);
@@ -71,7 +71,7 @@ void Encoder::writeOpsets(int number, ArrayRef<Opset> opsets) {
     });
 }
 
-int32_t Encoder::dataTypeOf(ElementType element, Attrs meta) {
+int32_t ProtoEncoder::dataTypeOf(ElementType element, Attrs meta) {
   if (element == ElementType::Unknown)
     return int32_t(meta.get("data_type").integer());
   int32_t dataType = toOnnxDataType(element);
@@ -94,7 +94,7 @@ static StringRef takeNext(ArrayRef<Attribute> &texts) {
   return text;
 }
 
-void Encoder::writeTypeFields(Type type, ArrayRef<Attribute> &denotations, Attrs meta) {
+void ProtoEncoder::writeTypeFields(Type type, ArrayRef<Attribute> &denotations, Attrs meta) {
   using Dimension = onnx::TensorShapeProto::Dimension;
   auto writeShape = [&] {
     for (Dim dim : type.dims())
@@ -154,12 +154,12 @@ void Encoder::writeTypeFields(Type type, ArrayRef<Attribute> &denotations, Attrs
   wire.textIfAny(TypeProto::kDenotationFieldNumber, denotation);
 }
 
-void Encoder::writeType(int number, Type type, Attrs meta) {
+void ProtoEncoder::writeType(int number, Type type, Attrs meta) {
   ArrayRef<Attribute> denotations = meta.get("denotations").list();
   wire.message(number, [&] { writeTypeFields(type, denotations, meta); });
 }
 
-void Encoder::writeValueInfo(int number, StringRef name, Type type, Attrs meta) {
+void ProtoEncoder::writeValueInfo(int number, StringRef name, Type type, Attrs meta) {
   using Proto = onnx::ValueInfoProto;
   wire.message(number, [&] {
     wire.text(Proto::kNameFieldNumber, name);
@@ -170,7 +170,7 @@ void Encoder::writeValueInfo(int number, StringRef name, Type type, Attrs meta) 
 }
 
 /// A tensor that has to be computed is loaded only when it is written.
-void Encoder::load(const Tensor &tensor, StringRef name, function_ref<void(Bytes)> use) {
+void ProtoEncoder::load(const Tensor &tensor, StringRef name, function_ref<void(Bytes)> use) {
   bool isComputed =
       tensor.storage() == Tensor::Storage::Computed || tensor.storage() == Tensor::Storage::Sparse;
   if (failed() || (wire.isMeasuring() && isComputed && tensor.byteSize()))
@@ -182,12 +182,12 @@ void Encoder::load(const Tensor &tensor, StringRef name, function_ref<void(Bytes
     use(loaded->bytes());
 }
 
-void Encoder::writeStoredBytes(const Tensor &tensor, StringRef name) {
+void ProtoEncoder::writeStoredBytes(const Tensor &tensor, StringRef name) {
   load(tensor, name, [&](Bytes bytes) { wire.raw(bytes); });
   wire.skip(tensor.byteSize().value_or(0));
 }
 
-void Encoder::writeExternalData(const Tensor &tensor, StringRef name, uint64_t size) {
+void ProtoEncoder::writeExternalData(const Tensor &tensor, StringRef name, uint64_t size) {
   // Runtimes map a tensor that begins on a page. A small one is not worth the padding.
   uint64_t offset = llvm::alignTo(dataOffset, size >= 16 * pageSize ? pageSize : 64);
   load(tensor, name, [&](Bytes bytes) {
@@ -201,7 +201,7 @@ void Encoder::writeExternalData(const Tensor &tensor, StringRef name, uint64_t s
   wire.integer(TensorProto::kDataLocationFieldNumber, TensorProto::EXTERNAL);
 }
 
-void Encoder::writeDenseFields(const Tensor &tensor, StringRef name) {
+void ProtoEncoder::writeDenseFields(const Tensor &tensor, StringRef name) {
   if (name.empty() && !lowered)
     name = tensor.meta.get("name").text();
   for (Dim dim : tensor.type().dims())
@@ -224,7 +224,7 @@ void Encoder::writeDenseFields(const Tensor &tensor, StringRef name) {
                    TensorProto::kMetadataPropsFieldNumber);
 }
 
-void Encoder::writeTensor(int number, const Tensor &tensor, StringRef name) {
+void ProtoEncoder::writeTensor(int number, const Tensor &tensor, StringRef name) {
   using Sparse = onnx::SparseTensorProto;
   wire.message(number, [&] {
     if (!isSparse(tensor))
