@@ -155,7 +155,7 @@ def test_bare_messages(tools, encoding):
     expected = run_onnx(store(tools, model.SerializeToString()), INPUTS)
     graph = store(tools, encode(model.graph), "graph")
     np.testing.assert_array_equal(tools.convert_and_run(graph, INPUTS), expected)
-    assert "opset 21 is assumed" in tools.text(graph)
+    assert any("opset 21 is assumed" in f["message"] for f in tools.lint(graph, notes=True))
     assert rewrite(tools, graph, "--opset=15").opset_import[0].version == 15
 
     for array in (np.arange(6).reshape(2, 3), np.float32(2)):

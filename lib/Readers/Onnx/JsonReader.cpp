@@ -88,10 +88,9 @@ int JsonParser::parseEnum(const FieldDescriptor &field) {
   std::string spelling = isString() ? parseString() : takeNumber();
   if (const auto *value = field.enum_type()->FindValueByName(spelling))
     return value->number();
-  int number = 0;
-  if (StringRef(spelling).getAsInteger(10, number))
+  if (spelling.find_first_of("-0123456789") != 0)
     failAt(where, format("'{}' is no {}", spelling, field.enum_type()->name()));
-  return number;
+  return toNumber<int32_t>(spelling, where);
 }
 
 std::string JsonParser::parseByteArray() {
@@ -196,7 +195,8 @@ static std::optional<OnnxRoot> identify(const MappedFile &file) {
   if (startsAs(onnx::GraphProto::descriptor()) && has("node", "node") && has("op_type", "opType") &&
       hasTypes())
     return OnnxRoot::Graph;
-  if (first == "dims" && has("data_type", "dataType") &&
+  if ((first == "dims" || first == "data_type" || first == "dataType") &&
+      has("data_type", "dataType") &&
       (has("raw_data", "rawData") || has("float_data", "floatData") ||
        has("int32_data", "int32Data") || has("int64_data", "int64Data")))
     return OnnxRoot::Tensor;

@@ -49,6 +49,11 @@ static Declaration redeclaration(const Value &value, Attrs entry) {
 }
 
 void ModelEncoder::writeNode(const Node &node) {
+  // A capture is written as the name of its owner's operand.
+  node.forEachGraph([&](const Graph &body) {
+    if (!body.captures().empty() && body.owner != &node)
+      fail(invalid("graph '{}' has captures, so only one node can run it", names.of(body)));
+  });
   for (const Value *operand : node.operands())
     wire.text(NodeProto::kInputFieldNumber, names.of(operand));
   for (const Value *result : node.results())

@@ -54,7 +54,7 @@ void OnnxNames::nameValues(const Model &model) {
     };
     for (const Value *capture : graph->captures())
       if (capture->hasUses())
-        local.claim(capture->name);
+        local.claim(of(capture));
     // Callers know the interface by its names.
     for (ArrayRef<Value *> interface : {graph->inputs(), graph->outputs()})
       for (const Value *value : interface)

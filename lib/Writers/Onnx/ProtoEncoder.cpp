@@ -230,11 +230,10 @@ void ProtoEncoder::writeTensor(int number, const Tensor &tensor, StringRef name)
     if (!isSparse(tensor))
       return writeDenseFields(tensor, name);
     needIrVersion(6);
-    // The checker has to read the indices.
-    StringRef location = dataLocation;
+    // The onnx package loads no external data for a sparse tensor.
+    StringRef location = std::exchange(dataLocation, {});
     wire.message(Sparse::kValuesFieldNumber,
                  [&] { writeDenseFields(*tensor.sparseValues(), name); });
-    dataLocation = {};
     wire.message(Sparse::kIndicesFieldNumber,
                  [&] { writeDenseFields(*tensor.sparseIndices(), {}); });
     dataLocation = location;
