@@ -1,6 +1,6 @@
 // A linter with modelgraph's rules and one more.
 
-#include "modelgraph/Passes/Lint/Lint.h"
+#include "modelgraph/Passes/Lint/Linter.h"
 #include "modelgraph/Readers/Reader.h"
 
 using namespace mg;

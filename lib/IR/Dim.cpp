@@ -6,6 +6,7 @@
 
 #include "modelgraph/Support/Format.h"
 
+#include "llvm/ADT/DenseMap.h"
 #include "llvm/ADT/StringMap.h"
 #include "llvm/Support/MathExtras.h"
 
@@ -62,12 +63,24 @@ public:
   Dim compound(Atom::Kind kind, Dim left, Dim right);
   Dim ofAtom(uint32_t id) { return intern({{{id}, 1}}); }
 
+  /// The layers of a network repeat the same few computations.
+  Dim remember(char operation, Dim left, Dim right, function_ref<Dim()> compute) {
+    std::tuple key(operation, keyOf(left), keyOf(right));
+    if (auto known = results.find(key); known != results.end())
+      return known->second;
+    Dim result = compute();
+    return results[key] = result;
+  }
+
   std::deque<Atom> atoms;
   llvm::StringMap<Dim> symbols;
   uint64_t numFresh = 0;
 
 private:
   using Operand = std::pair<uint32_t, int64_t>;
+  static Operand keyOf(Dim dim) { return {dim.expr() ? dim.expr()->id : 0, dim.valueOr(0)}; }
+
+  llvm::DenseMap<std::tuple<char, Operand, Operand>, Dim> results;
   std::map<Polynomial, DimExpr> expressions;
   std::map<std::tuple<Atom::Kind, Operand, Operand>, uint32_t> compounds;
 };
@@ -123,10 +136,9 @@ Dim Pool::intern(Polynomial terms) {
 }
 
 Dim Pool::compound(Atom::Kind kind, Dim left, Dim right) {
-  auto key = [](Dim dim) { return Operand(dim.expr() ? dim.expr()->id : 0, dim.valueOr(0)); };
-  if (kind != Atom::Kind::Quotient && key(left) < key(right))
+  if (kind != Atom::Kind::Quotient && keyOf(left) < keyOf(right))
     std::swap(left, right);
-  auto [entry, isNew] = compounds.try_emplace({kind, key(left), key(right)}, atoms.size());
+  auto [entry, isNew] = compounds.try_emplace({kind, keyOf(left), keyOf(right)}, atoms.size());
   if (isNew) {
     bool nonNegative = kind == Atom::Kind::Max ? left.isNonNegative() || right.isNonNegative()
                                                : left.isNonNegative() && right.isNonNegative();
@@ -175,22 +187,16 @@ Dim mg::operator+(Dim a, Dim b) {
     return llvm::AddOverflow(a.valueOr(0), b.valueOr(0), sum) ? Dim() : sum;
   if (a.is(0) || b.is(0))
     return a.is(0) ? b : a;
-  Polynomial terms = termsOf(a);
-  terms.append(termsOf(b));
-  return poolOf(a, b).intern(std::move(terms));
+  return poolOf(a, b).remember('+', a, b, [&] {
+    Polynomial terms = termsOf(a);
+    terms.append(termsOf(b));
+    return poolOf(a, b).intern(std::move(terms));
+  });
 }
 
-Dim mg::operator-(Dim a, Dim b) { return a + b * -1; }
+Dim mg::operator-(Dim a, Dim b) { return provablyEqual(a, b) ? 0 : a + b * -1; }
 
-Dim mg::operator*(Dim a, Dim b) {
-  if (a.is(0) || b.is(0))
-    return 0;
-  if (a.isUnknown() || b.isUnknown())
-    return {};
-  if (int64_t result = 0; a.isStatic() && b.isStatic())
-    return llvm::MulOverflow(a.valueOr(0), b.valueOr(0), result) ? Dim() : result;
-  if (a.is(1) || b.is(1))
-    return a.is(1) ? b : a;
+static Dim multiplyOut(Dim a, Dim b) {
   Polynomial terms;
   for (const Term &left : termsOf(a)) {
     for (const Term &right : termsOf(b)) {
@@ -202,6 +208,18 @@ Dim mg::operator*(Dim a, Dim b) {
     }
   }
   return poolOf(a, b).intern(std::move(terms));
+}
+
+Dim mg::operator*(Dim a, Dim b) {
+  if (a.is(0) || b.is(0))
+    return 0;
+  if (a.isUnknown() || b.isUnknown())
+    return {};
+  if (int64_t result = 0; a.isStatic() && b.isStatic())
+    return llvm::MulOverflow(a.valueOr(0), b.valueOr(0), result) ? Dim() : result;
+  if (a.is(1) || b.is(1))
+    return a.is(1) ? b : a;
+  return poolOf(a, b).remember('*', a, b, [&] { return multiplyOut(a, b); });
 }
 
 /// \p divisor is positive.
@@ -270,15 +288,18 @@ static Dim divideExactly(Dim dividend, Dim divisor) {
 Dim mg::floorDiv(Dim a, Dim b) {
   if (a.isUnknown() || b.isUnknown() || b.is(0))
     return {};
-  if (b.isStatic()) {
-    int64_t divisor = b.valueOr(1);
-    if (divisor < 0)
-      return floorDiv(a * -1, b * -1);
-    return a.isStatic() ? Dim(llvm::divideFloorSigned(a.valueOr(0), divisor))
-                        : divideByNumber(a, divisor);
-  }
-  Dim exact = divideExactly(a, b);
-  return exact.isUnknown() ? poolOf(a, b).compound(Atom::Kind::Quotient, a, b) : exact;
+  if (b.is(1))
+    return a;
+  if (b.valueOr(0) < 0)
+    return floorDiv(a * -1, b * -1);
+  if (a.isStatic() && b.isStatic())
+    return llvm::divideFloorSigned(a.valueOr(0), b.valueOr(1));
+  return poolOf(a, b).remember('/', a, b, [&] {
+    if (b.isStatic())
+      return divideByNumber(a, b.valueOr(1));
+    Dim exact = divideExactly(a, b);
+    return exact.isUnknown() ? poolOf(a, b).compound(Atom::Kind::Quotient, a, b) : exact;
+  });
 }
 
 Dim mg::ceilDiv(Dim a, Dim b) {

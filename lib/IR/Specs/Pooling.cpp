@@ -114,3 +114,19 @@ Value *mg::build(OnnxBuilder &b, PoolSpec pool) {
     y = b.op("Sqrt", {y});
   return fromChannelsFirst(b, activate(b, y, pool.activation), pool.input.layout);
 }
+
+Value *mg::maxPoolIndices(OnnxBuilder &b, PoolSpec pool) {
+  Layout layout = pool.input.layout;
+  Value *x = toChannelsFirst(b, pool.input);
+  pool.input = {x};
+  pool.activation = Activation::none();
+  const Node *maxima = build(b, pool)->definingNode();
+  if (!b.failed() && (!maxima->isOnnx("MaxPool") || maxima->operand(0) != x))
+    b.fail(Fault::Unsupported, "ONNX gives no indices for a pool with such padding");
+  if (b.failed())
+    return b.placeholder();
+  // ONNX counts through the whole tensor.
+  Value *indices = b.ops("MaxPool", {x}, 2, maxima->attrs())[1];
+  Value *plane = b.reduce("ReduceProd", b.extents(x, 2, x->rank()), {0}, /*keepDims=*/false);
+  return fromChannelsFirst(b, b.op("Mod", {indices, plane}), layout);
+}

@@ -46,6 +46,8 @@ Value *mg::build(OnnxBuilder &b, const ResizeSpec &resize) {
   AttrVector attrs = {
       {"mode", StringRef(methods[unsigned(resize.method)])},
       {"coordinate_transformation_mode", StringRef(coordinates[unsigned(resize.coordinates)])}};
+  if (resize.antialias)
+    attrs.append({{"antialias", true}, {"exclude_outside", true}});
   if (resize.method == ResizeSpec::Method::Cubic)
     attrs.push_back({"cubic_coeff_a", resize.cubicCoefficient});
   if (resize.method == ResizeSpec::Method::Nearest)

@@ -3,8 +3,6 @@
 
 #include "Diff/Matching.h"
 
-#include "modelgraph/Support/Limits.h"
-
 #include "llvm/ADT/Hashing.h"
 #include "llvm/ADT/MapVector.h"
 #include "llvm/ADT/StringExtras.h"
@@ -12,13 +10,6 @@
 
 using namespace mg;
 using llvm::hash_combine;
-
-const Value *mg::resolveCapture(const Value *value) {
-  // Textual IR can bind a capture to itself.
-  for (unsigned depth = 0; value && value->outer() && depth < limits::nesting; ++depth)
-    value = value->outer();
-  return value;
-}
 
 std::vector<std::pair<int, int>> mg::pairPorts(ArrayRef<Value *> before, ArrayRef<Value *> after,
                                                bool byName) {

@@ -1,15 +1,12 @@
 #pragma once
 
-#include "modelgraph/IR/Model.h"
+#include "modelgraph/IR/Queries.h"
 
 #include "llvm/ADT/DenseMap.h"
 
 #include <deque>
 
 namespace mg {
-
-/// A capture stands for the value that it is bound to.
-const Value *resolveCapture(const Value *value);
 
 /// Pairs the nodes and values of two models. It is a heuristic: a poor pairing makes the list of
 /// differences longer, but never hides one, since every pair is compared afterwards.

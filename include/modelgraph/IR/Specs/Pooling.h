@@ -27,4 +27,7 @@ struct PoolSpec {
 
 Value *build(OnnxBuilder &b, PoolSpec pool);
 
+/// Where each maximum of a windowed pool lies within its own spatial plane, in row-major order.
+Value *maxPoolIndices(OnnxBuilder &b, PoolSpec pool);
+
 } // namespace mg

@@ -25,6 +25,8 @@ struct ResizeSpec {
   Coordinates coordinates = Coordinates::Asymmetric;
   Rounding rounding = Rounding::Floor;
   double cubicCoefficient = -0.75;
+  /// Whether shrinking widens the filter, and drops the cells that lie outside the image.
+  bool antialias = false;
 };
 
 Value *build(OnnxBuilder &b, const ResizeSpec &resize);
