@@ -164,6 +164,15 @@ def test_zero_point_per_channel(check, rng):
     check(model, [x.astype("u1")], [np.round(real / 0.2 + 128).astype("u1")])
 
 
+@pytest.mark.parametrize("logits", [[127, -128], [5]])
+def test_certain_softmax(check, logits):
+    model = Model()
+    x = model.main.input([len(logits)], "i1", Quant(0.1))
+    table = options("Softmax", beta=1)
+    model.main.outputs(model.main.op("SOFTMAX", [x], "i1", table, quant=Quant(1 / 256, -128)))
+    check(model, [np.array(logits, "i1")])
+
+
 def test_residual_block_runs_on_integer_kernels(check, tools, tmp_path, rng):
     model = Model()
     g = model.main

@@ -487,7 +487,7 @@ def _(d):
     d.emit([d.input(shape), d.either(paddings)], options("MirrorPad", mode=mode))
 
 
-@case("DEPTH_TO_SPACE SPACE_TO_DEPTH", CELLS)
+@case("DEPTH_TO_SPACE SPACE_TO_DEPTH", "f4 i4 q8")
 def _(d):
     block = d.int(1, 3)
     side, depth = (1, block * block) if d.name == "DEPTH_TO_SPACE" else (block, 1)
@@ -531,13 +531,15 @@ def _(d):
     begin = [d.pick(0, 1, -7) if step > 0 else d.pick(1, -1, 7) for step in strides]
     end = [d.pick(2, 3, 7) if step > 0 else d.pick(0, -7) for step in strides]
     if special == "offset":
-        fields[special], strides, end = True, [1] * count, d.ints(1, 3, count)
-        begin, fields["end_mask"] = d.ints(-2, 1, count), 0
+        fields[special], fields["end_mask"] = True, 0
+        begin, strides = d.ints(-2, 1, count), [1] * count
+        end = [d.int(1, n - b % n) for b, n in zip(begin, shape, strict=True)]
     elif special:
         entry = d.int(0, count - 1)
         fields[special], begin[entry], strides[entry] = 1 << entry, d.int(-2, 1), 1
-    steps = d.const(strides) if special == "offset" else d.either(strides)
-    inputs = [d.input(shape), d.either(begin), d.either(end), steps]
+    # With offset, LiteRT reads the bounds before it has been given them.
+    operand = d.const if special == "offset" else d.either
+    inputs = [d.input(shape), *map(operand, (begin, end, strides))]
     d.emit(inputs, options("StridedSlice", **fields))
 
 

@@ -120,8 +120,9 @@ void Unsigner::visit(Node &node) {
 Problems mg::makeActivationsUnsigned(Model &model) {
   return rewriteGraphs(model, [](Rewriter &r) {
     auto isIntegerLayer = [](const Node &node) {
-      return (node.isOnnx("Conv") || node.isOnnx("Gemm") || node.isOnnx("MatMul")) &&
-             definedBy(node.operand(0), "DequantizeLinear");
+      // The signed Softmax kernel is fused in, but wraps a probability of 1 around to 0.
+      static const OpTable<bool> layers = {{"Conv Gemm MatMul Softmax", true}};
+      return layers.lookup(node) && definedBy(node.operand(0), "DequantizeLinear");
     };
     if (llvm::none_of(r.graph().nodes(), isIntegerLayer))
       return;
