@@ -158,6 +158,7 @@ def everything():
             info("scaled", FLOAT, ["N", 3]),
             info("scale", FLOAT, [1]),
             onnx.ValueInfoProto(name="unused"),
+            onnx.ValueInfoProto(name="table", type={}),
         ],
         sparse_initializer=[sparse("table")],
     )

@@ -233,5 +233,7 @@ ValueInfo ProtoDecoder::readValueInfo(Bytes bytes) {
       annotate(annotations, field, Proto::kDocStringFieldNumber, Proto::kMetadataPropsFieldNumber);
   }
   Type type = readType(join(pieces), annotations);
+  if (type.isUnknown() && !pieces.empty())
+    annotations.entries.push_back({"empty_type", true});
   return {name, type, finish(annotations), annotations.position};
 }

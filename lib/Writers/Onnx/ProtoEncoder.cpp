@@ -163,7 +163,7 @@ void ProtoEncoder::writeValueInfo(int number, StringRef name, Type type, Attrs m
   using Proto = onnx::ValueInfoProto;
   wire.message(number, [&] {
     wire.text(Proto::kNameFieldNumber, name);
-    if (!type.isUnknown() || meta.get("denotations"))
+    if (!type.isUnknown() || meta.get("empty_type"))
       writeType(Proto::kTypeFieldNumber, type, meta);
     writeAnnotations(meta, Proto::kDocStringFieldNumber, Proto::kMetadataPropsFieldNumber);
   });
