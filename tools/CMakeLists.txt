@@ -1,4 +1,4 @@
-add_executable(mg-tblgen mg-tblgen/mg-tblgen.cpp mg-tblgen/OptionTables.cpp
+add_executable(mg-tblgen mg-tblgen/mg-tblgen.cpp mg-tblgen/OperatorPage.cpp mg-tblgen/OptionTables.cpp
                          ${PROJECT_SOURCE_DIR}/lib/IR/ElementType.cpp)
 target_link_libraries(mg-tblgen PRIVATE mgMetadata dep_flatbuffers)
 set_target_properties(mg-tblgen PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/libexec)

@@ -27,10 +27,13 @@ bool mg::isLfsPointer(const MappedFile &file) {
 /// What a file is that is often mistaken for a model, or empty.
 static StringRef describeImpostor(const MappedFile &file) {
   StringRef bytes = file.text();
-  if (bytes.empty())
-    return "the file is empty";
   if (isLfsPointer(file))
     return "this is a Git LFS pointer, not the model; run git lfs pull";
+  // Weights may start with any bytes.
+  if (formats::onnxSideFile.matches(file))
+    return {};
+  if (bytes.empty())
+    return "the file is empty";
   if (bytes.size() > 2 && bytes[0] == '\x80' && bytes[1] >= 2 && bytes[1] <= 5 &&
       bytes.ends_with('.'))
     return "this is a Python pickle, which is never executed; export the model from its framework";

@@ -34,7 +34,6 @@ operators:
     attributes: &resize {scale_x: *float, scale_y: *float, type: *int}
     decode: decodeBilinearResize
   - {name: Concat, code: 3, operands: [x+], results: *y, attributes: &axis {axis: *int}, decode: decodeConcat}
-  - {name: Const, code: 4, results: *y}
   - name: Convolution
     code: 5
     operands: &conv [image, weight, "bias?"]
@@ -84,7 +83,6 @@ operators:
     attributes: {num_output: *int}
     ignore: [num_output]
     decode: decodeFullyConnected
-  - {name: InputOp, code: 12, results: *y}
   - name: LRN
     code: 13
     operands: *image

@@ -1,3 +1,2 @@
 mg_add_library(mgToolSupport USES mgReaders mgPasses mgWriters mgMetadata mgIR)
 target_include_directories(mgToolSupport PUBLIC ${PROJECT_SOURCE_DIR}/tools)
-target_compile_definitions(mgToolSupport PRIVATE MG_VERSION="${PROJECT_VERSION}")

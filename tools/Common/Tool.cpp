@@ -23,8 +23,6 @@ static cl::list<std::string> dataFiles("data", cl::value_desc("file"), cl::cat(t
 
 ReadOptions tool::readOptions() { return {dataFiles}; }
 
-StringRef tool::version() { return MG_VERSION; }
-
 /// Touching a mapped page that the file no longer has raises SIGBUS.
 static void reportShrunkenFile(int) {
   constexpr StringLiteral message = ": error: a file became shorter while it was being read\n";

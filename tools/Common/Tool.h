@@ -3,6 +3,7 @@
 
 #include "modelgraph/IR/Problem.h"
 #include "modelgraph/Readers/Reader.h"
+#include "modelgraph/Support/Version.h"
 
 #include "llvm/Support/CommandLine.h"
 
@@ -15,8 +16,6 @@ llvm::cl::OptionCategory &options();
 
 /// Exits with BadUsage if the arguments do not parse. \p overview heads --help.
 void parseCommandLine(int argc, char **argv, StringRef overview);
-
-StringRef version();
 
 /// Prints "tool: error: message" and returns BadUsage.
 int badUsage(StringRef message);

@@ -11,6 +11,8 @@ using namespace mg::tengine;
 namespace {
 
 constexpr int32_t constantKind = 2;
+constexpr uint32_t constCode = 4;
+constexpr uint32_t inputCode = 12;
 
 class Reader {
 public:
@@ -144,7 +146,7 @@ void Reader::readNode(Offset offset, uint32_t index) {
   const OpSchema *schema = findSchema(op.code, blockSize);
   Values operands = lookUp(record.inputs, index);
   StoredNode &stored = nodes.emplace_back(StoredNode{lookUp(record.outputs, index)});
-  if (records.failed() || (schema && (schema->name == "Const" || schema->name == "InputOp")))
+  if (records.failed() || op.code == constCode || op.code == inputCode)
     return;
 
   llvm::SmallDenseSet<Value *> written;

@@ -1,0 +1,3 @@
+#include "modelgraph/Support/Version.h"
+
+llvm::StringRef mg::version() { return MG_VERSION; }
