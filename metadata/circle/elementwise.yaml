@@ -6,6 +6,7 @@ anchors:
   - &floats [f16, bf16, f32, f64]
   - &reals [f16, bf16, f32, f64, i8, u8, i16]
   - &numbers [f16, bf16, f32, f64, i8, u8, i16, u16, i32, u32, i64, u64]
+  - &scalars [f16, bf16, f32, f64, i8, u8, i16, u16, i32, u32, i64, u64, complex64, complex128]
   - &integers [i8, u8, i16, u16, i32, u32]
   - &cells [f16, bf16, f32, f64, i4, u4, i8, u8, i16, u16, i32, u32, i64, u64, bool, string,
            complex64, complex128, mxfp4, mxint8]
@@ -14,21 +15,21 @@ operators:
   - name: ADD
     operands: ["x:T", "y:T"]
     results: ["z:T"]
-    types: {T: *numbers}
+    types: {T: *scalars}
     options: AddOptions
     ignore: [pot_scale_int16]
     decode: decodeAdd
   - name: SUB
     operands: ["x:T", "y:T"]
     results: ["z:T"]
-    types: {T: *numbers}
+    types: {T: *scalars}
     options: SubOptions
     ignore: [pot_scale_int16]
     decode: decodeSub
   - name: MUL
     operands: ["x:T", "y:T"]
     results: [z]
-    types: {T: *cells}
+    types: {T: *scalars}
     options: MulOptions
     decode: decodeMul
   - name: DIV

@@ -39,6 +39,9 @@ OperatorCode OperatorReader::readCode(const lite::OperatorCode &stored) {
     name = isCustom ? "CUSTOM" : model.save(format("BUILTIN_{}", int(code.builtin)));
   code.op = &model.getOperator(isCustom ? "custom" : model.format, name.take_front(longestName));
 
+  if (const OpSchema *schema = code.op->schema; schema && !schema->options.empty())
+    code.options = source.schema.findTable(schema->options);
+
   if (stored.version() != 1)
     code.meta = model.with(code.meta, "version", stored.version());
   StringRef delegate = llvm::StringSwitch<StringRef>(name)
@@ -59,7 +62,8 @@ Attribute OperatorReader::graphAt(int64_t index) const {
 void OperatorReader::resolveGraphs(const reflection::Object &type, AttrVector &attrs) {
   for (const reflection::Field *field : flat::items(type.fields())) {
     StringRef name = flat::text(field->name());
-    if (!name.contains("subgraph") && name != "called_computations")
+    if (!name.ends_with("subgraph_index") && name != "subgraph" &&
+        name != "branch_subgraph_indices" && name != "called_computations")
       continue;
     Attribute stored = Attrs(attrs).get(name);
     llvm::erase_if(attrs, [&](const NamedAttr &attr) { return attr.name == name; });
@@ -73,22 +77,28 @@ void OperatorReader::resolveGraphs(const reflection::Object &type, AttrVector &a
   }
 }
 
+/// Whether a stored table can be read as the one that the operator takes.
+bool OperatorReader::fits(const reflection::Object &stored, const OperatorCode &code) {
+  if (&stored == code.options || flat::size(stored.fields()) == 0)
+    return &stored == code.options;
+  // Circle renames the fields of one table, and its first schema gave another a different tag.
+  StringRef name = flat::nameOf(stored);
+  StringRef wanted = code.op->schema->options;
+  if ((name == "BatchMatMulOptions" && wanted == "CircleBatchMatMulOptions") ||
+      (name == "UniqueOptions" && wanted == "InstanceNormOptions"))
+    return true;
+  if (noted.insert(code.op).second)
+    source.notes.push_back(
+        model.save(format("{} is stored with {}, which runtimes ignore", code.op->name, name)));
+  return false;
+}
+
 Error OperatorReader::readBuiltinOptions(const reflection::Object *type, const void *table,
                                          const OperatorCode &code, AttrVector &attrs) {
-  const OpSchema *schema = code.op->schema;
-  if (schema && (!type || flat::nameOf(*type) != schema->options)) {
-    StringRef stored = type ? flat::nameOf(*type) : "";
-    // Circle renames the fields of one table, and its first schema gave another a different tag.
-    bool isSameTable = (stored == "BatchMatMulOptions" && schema->options.ends_with(stored)) ||
-                       (stored == "UniqueOptions" && schema->options == "InstanceNormOptions");
-    if (!isSameTable && type && table) {
-      // Runtimes take a table of the wrong type for an absent one.
-      if (flat::size(type->fields()) != 0 && noted.insert(code.op).second)
-        source.notes.push_back(model.save(
-            format("{} is stored with {}, which runtimes ignore", code.op->name, stored)));
-      table = nullptr;
-    }
-    type = schema->options.empty() ? nullptr : source.schema.findTable(schema->options);
+  // Runtimes take a table of the wrong type for an absent one.
+  if (code.op->schema) {
+    table = type && table && fits(*type, code) ? table : nullptr;
+    type = code.options;
   }
   if (!type)
     return Error::success();

@@ -10,6 +10,8 @@ namespace mg::circle {
 struct OperatorCode {
   const Operator *op = nullptr;
   lite::BuiltinOperator builtin{};
+  /// The table that its row in metadata/ names, if any.
+  const reflection::Object *options = nullptr;
   /// What every node of this code has.
   Attrs meta;
 };
@@ -33,6 +35,7 @@ private:
                           AttrVector &attrs);
   Attribute graphAt(int64_t index) const;
   void resolveGraphs(const reflection::Object &type, AttrVector &attrs);
+  bool fits(const reflection::Object &stored, const OperatorCode &code);
 
   Source &source;
   Model &model;

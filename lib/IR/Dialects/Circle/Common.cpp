@@ -141,14 +141,13 @@ Weights::Weights(OpReader &op, OnnxBuilder &b, StringRef name, int64_t rank, int
   }
   Type input = storedTypeOf(op, "input");
   bool isHybrid = isFloat(input.element());
+  if (isInteger(input.element()) && !isQuantized(input))
+    b.fail(Fault::Quantization, "input {} has no scale", input);
   if (!isQuantized(type) || !type.quantization()) {
     if (isInteger(type.element()) && (isHybrid || isQuantized(input)))
       b.fail(Fault::Type, "input is {}, but {} is {} without a scale", input, name, type);
     return;
   }
-  if (isInteger(input.element()) && !isQuantized(input))
-    b.fail(Fault::Quantization, "{} has a scale, but input {} has none", name, input);
-
   Quantization assumed = *type.quantization();
   bool isPerChannel = !assumed.isPerTensor() && assumed.blockSize == 0;
   if (isPerChannel && stored->dim(outputAxis).is(int64_t(assumed.scale->numElements())))

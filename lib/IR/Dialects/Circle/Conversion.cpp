@@ -22,8 +22,6 @@ Values decodeCast(OpReader &op, OnnxBuilder &b) {
   ElementType result = op.declaredResult().element();
   if (result == ElementType::Unknown)
     b.fail(Fault::Unsupported, "its result has no declared type");
-  if (input->element() != result && (isComplex(input->element()) || isComplex(result)))
-    return inexpressible(op, b, input);
   return {b.cast(input, result)};
 }
 

@@ -21,6 +21,7 @@ static Values binary(OpReader &op, OnnxBuilder &b, StringRef name) {
 
 Values decodeAdd(OpReader &op, OnnxBuilder &b) { return binary(op, b, "Add"); }
 Values decodeSub(OpReader &op, OnnxBuilder &b) { return binary(op, b, "Sub"); }
+Values decodeMul(OpReader &op, OnnxBuilder &b) { return binary(op, b, "Mul"); }
 Values decodeDiv(OpReader &op, OnnxBuilder &b) { return binary(op, b, "Div"); }
 Values decodePow(OpReader &op, OnnxBuilder &b) { return binary(op, b, "Pow"); }
 Values decodeMaximum(OpReader &op, OnnxBuilder &b) { return binary(op, b, "Max"); }
@@ -28,12 +29,6 @@ Values decodeMinimum(OpReader &op, OnnxBuilder &b) { return binary(op, b, "Min")
 Values decodeFloorDiv(OpReader &op, OnnxBuilder &b) { return binary(op, b, floorDivide); }
 Values decodeFloorMod(OpReader &op, OnnxBuilder &b) { return binary(op, b, floorRemainder); }
 Values decodeAtan2(OpReader &op, OnnxBuilder &b) { return binary(op, b, atan2); }
-
-Values decodeMul(OpReader &op, OnnxBuilder &b) {
-  if (isComplex(storedTypeOf(op, "x").element()))
-    b.fail(Fault::Unsupported, "ONNX has no complex multiplication");
-  return binary(op, b, "Mul");
-}
 
 Values decodeEqual(OpReader &op, OnnxBuilder &b) { return binary(op, b, "Equal"); }
 Values decodeNotEqual(OpReader &op, OnnxBuilder &b) { return binary(op, b, notEqual); }
