@@ -8,7 +8,7 @@ export MG_BIN := $(abspath $(BIN))
 # Lets checkouts in different folders share compiled files.
 export CCACHE_BASEDIR := $(CURDIR)
 
-.PHONY: build demo test test-full lint format bench wheel clean
+.PHONY: build demo test test-full lint format docs bench wheel clean
 .PRECIOUS: .venv/%/installed
 
 build:
@@ -57,7 +57,18 @@ format: .venv/test/installed
 	$(PYTHON) -m ruff format .
 
 bench: build .venv/test/installed .venv/tensorflow/installed
+	@utils/install-packages.sh hyperfine
 	PYTHONPATH=python:test $(PYTHON) -m bench --bin $(BIN) --tf2onnx-python .venv/tensorflow/bin/python $(ARGS)
+
+docs: build
+	$(BUILD)/libexec/mg-tblgen --docs -I schemas -o docs/operators.md metadata/*/*.yaml
+
+# The programs are static, so the wheel needs nothing of the system but its kernel.
+wheel: .venv/wheel/installed
+	@utils/install-packages.sh $$(cat requirements/apt.txt)
+	rm -rf build/wheel/*.whl
+	.venv/wheel/bin/python -m build --wheel --no-isolation -C build-dir=build/wheel -o build/wheel
+	PATH=$(CURDIR)/.venv/wheel/bin:$$PATH auditwheel repair --wheel-dir dist build/wheel/*.whl
 
 clean:
 	rm -rf build dist
