@@ -7,7 +7,7 @@
 #include "Paths.h"
 
 #include "modelgraph/Passes/Lint/Linter.h"
-#include "modelgraph/Support/Bytes.h"
+
 #include "modelgraph/Support/Limits.h"
 #include "modelgraph/Writers/OnnxWriter.h"
 #include "modelgraph/Writers/TextWriter.h"
@@ -38,12 +38,9 @@ static std::string textOf(const Model &model) {
 
 /// Other encodings would lose their layout and comments, or cannot be written at all.
 static bool isRewritable(const Model &model) {
-  if (!model.isOnnx() || model.meta.get("encoding") || model.files().size() != 1)
-    return false;
-  // A ModelProto starts with its IR version, and a length-prefixed one with its size.
-  Bytes bytes = model.files().front()->bytes();
-  return model.path != "-" && bytes.size() > 4 && bytes[0] == 0x08 &&
-         loadAt<uint32_t>(bytes.data()) != bytes.size() - 4;
+  // Textual IR is the one whose graphs have positions but no encoding.
+  return model.isOnnx() && !model.meta.get("encoding") && model.path != "-" && model.mainGraph() &&
+         model.mainGraph()->position.line == 0;
 }
 
 namespace {
@@ -104,8 +101,7 @@ bool Checker::canFix(Model &model, ArrayRef<Finding> findings) const {
   const LintSettings &lint = settings.lint;
   if (!lint.selected && lint.ignored.empty() && lint.severities.empty() && lint.exemptions.empty())
     return isRepairable(findings);
-  LintSettings everything;
-  return isRepairable(lintModel(model, everything));
+  return isRepairable(lintModel(model));
 }
 
 /// Returns the number of findings repaired.
@@ -162,7 +158,7 @@ Diagnostics Checker::check(std::unique_ptr<MappedFile> file) {
 
   Diagnostics unfixed = finish(findings, /*isFixable=*/true);
   size_t numFixed = fix(model, std::move(findings));
-  if (Error error = writeOnnx(model, report.path)) {
+  if (Error error = writeOnnx(model, report.path, {.keepExternalReferences = true})) {
     Diagnostic &failure = unfixed.emplace_back(diagnose(
         addContext(std::move(error), "the fixes were not saved"), report.path, unreadableRule));
     failure.hint = "check that the file and its folder can be written";

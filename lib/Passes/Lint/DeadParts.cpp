@@ -246,9 +246,11 @@ model onnx opset("" = 17) {
 static void checkUnusedGraphs(const Model &model, LintContext &lint) {
   if (model.graphs().size() < 2 || model.meta.get("training_info"))
     return;
-  // A call that names no function was probably meant for one of these.
-  if (llvm::any_of(lint.problems(), [](auto &p) { return p.fault == Fault::UnknownOperator; }))
-    return;
+  // A call that names no function was probably meant for an unused one of its domain.
+  llvm::DenseSet<StringRef> misspelt;
+  for (const Problem &problem : lint.problems())
+    if (problem.fault == Fault::UnknownOperator)
+      misspelt.insert(problem.site.node->op().dialect);
   // A graph among a function's defaults may call functions, and no node names it.
   auto isDefault = [](const Graph *g) { return g->kind == Graph::Kind::Body && !g->owner; };
   if (model.isOnnx() && llvm::any_of(model.graphs(), isDefault))
@@ -257,10 +259,10 @@ static void checkUnusedGraphs(const Model &model, LintContext &lint) {
   for (const Graph *graph : model.graphs()) {
     if (liveness.isReachable(*graph) || graph->owner)
       continue;
-    if (graph->kind == Graph::Kind::Function)
-      lint.report(*graph, "function '{}' is never called", graph->name);
-    else
+    if (graph->kind != Graph::Kind::Function)
       lint.report(*graph, "no entry point leads to this graph").severity = Severity::Note;
+    else if (!misspelt.contains(dialectOfDomain(graph->meta.get("domain").text())))
+      lint.report(*graph, "function '{}' is never called", graph->name);
   }
 }
 

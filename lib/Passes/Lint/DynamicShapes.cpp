@@ -84,15 +84,27 @@ void FreeDims::checkReshape(const Node &node) {
   const Value *data = node.operand(0), *target = node.operand(1), *result = node.result();
   if (!data || !target || !result || data->type().isStatic())
     return;
-  std::optional<Ints> extents = target->constantInts();
-  if (!extents || llvm::is_contained(*extents, 0))
+  std::optional<Shape> extents = target->contents();
+  if (!extents || !data->type().hasRank())
     return;
-  Dim count = data->type().numElements();
-  if (llvm::is_contained(*extents, -1)) {
+  Dim count;
+  if (llvm::is_contained(*extents, Dim(-1))) {
     // [1,-1] folds the batch into the features, which the next layer cannot take.
-    if (extents->size() < 2 || extents->back() != -1 || !feedsWeight(*result))
-      return;
-    count = data->dim(0);
+    if (extents->size() > 1 && extents->back().is(-1) && feedsWeight(*result) &&
+        llvm::all_of(*extents, [](Dim dim) { return dim.valueOr(0) != 0; }))
+      count = data->dim(0);
+  } else {
+    // What the target copies or computes from the input cancels out.
+    Shape rest(data->dims());
+    for (Dim dim : result->dims()) {
+      if (dim.isStatic())
+        continue;
+      const Dim *same = llvm::find(rest, dim);
+      if (same == rest.end())
+        return;
+      rest.erase(same);
+    }
+    count = result->type().hasRank() ? product(rest) : Dim();
   }
   SmallVector<Dim, 2> symbols = symbolsOf(count);
   if (symbols.empty() || !varies(count))
@@ -125,10 +137,10 @@ FreeDims::FreeDims(LintContext &lint) {
 static void checkBakedDimensions(const Model &, LintContext &lint) {
   const FreeDims &free = lint.analysis<FreeDims>();
   for (auto [reshape, symbol] : free.bakes) {
-    Diagnostic &finding = lint.report(
-        *reshape, "{} is dynamic, but {} is reshaped to the constant {}, which fits only one size",
-        free.describe(symbol), reshape->operand(0)->type(),
-        ArrayRef<int64_t>(*reshape->operand(1)->constantInts()));
+    Diagnostic &finding =
+        lint.report(*reshape, "{} is dynamic, but {} is reshaped to {}, which fits only one size",
+                    free.describe(symbol), reshape->operand(0)->type(),
+                    ArrayRef<Dim>(*reshape->operand(1)->contents()));
     // Some exporters leave every axis unknown, without promising that it may vary.
     if (FreeDims::Origin origin = free.origins.lookup(symbol.expr());
         !origin.isNamed() && origin.axis != 0)
@@ -153,7 +165,8 @@ model onnx opset("" = 17) {
     .hint = "use -1 or 0 for that axis in the target, or declare the input with its one size",
 };
 
-/// Whether two extents in the same one symbol differ at every size that is tried.
+/// Whether two extents differ at every size that is tried. Two symbols may stand for one size, so
+/// they must have one in common.
 static bool alwaysDiffer(Dim a, Dim b, const FreeDims &free) {
   if (a == b || a.isUnknown() || b.isUnknown())
     return false;
@@ -161,7 +174,7 @@ static bool alwaysDiffer(Dim a, Dim b, const FreeDims &free) {
   if (provablyDiffer(a, b))
     return true;
   if (symbols.size() != 1 || free.baked.contains(symbols.front().expr()) ||
-      (b.isSymbolic() && free.symbolsOf(b) != symbols))
+      (b.isSymbolic() && !llvm::is_contained(free.symbolsOf(b), symbols.front())))
     return false;
   if (a.isStatic() || b.isStatic())
     return varies(a.isStatic() ? b : a);

@@ -2,22 +2,13 @@
 
 #include "Lint/Analyses.h"
 #include "Lint/Rules.h"
+#include "modelgraph/IR/Queries.h"
 #include "modelgraph/Support/MappedFile.h"
 
 #include "llvm/ADT/StringExtras.h"
-#include "llvm/Support/MathExtras.h"
 
 using namespace mg;
 using namespace mg::lint;
-
-static uint64_t countParameters(const Weights &weights) {
-  uint64_t count = 0;
-  llvm::DenseSet<const void *> shared;
-  for (auto [value, tensor] : weights.all)
-    if (tensor->view().empty() || shared.insert(tensor->view().data()).second)
-      count = llvm::SaturatingAdd(count, tensor->numElements());
-  return count;
-}
 
 static void checkBudgets(const Model &model, LintContext &lint) {
   const LintSettings &settings = lint.settings();
@@ -29,7 +20,7 @@ static void checkBudgets(const Model &model, LintContext &lint) {
                 describeSize(size - *settings.maxFileSize), describeSize(*settings.maxFileSize));
 
   if (settings.maxParameters)
-    if (uint64_t count = countParameters(lint.analysis<Weights>()); count > settings.maxParameters)
+    if (uint64_t count = countWeights(model).parameters; count > settings.maxParameters)
       lint.report({}, "the model has {}, over the budget of {}", plural(count, "parameter"),
                   *settings.maxParameters);
 

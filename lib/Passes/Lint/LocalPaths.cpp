@@ -29,7 +29,10 @@ static StringRef privatePrefix(StringRef path) {
       return upTo(folder);
     rest = below;
   }
-  return {};
+  // Elsewhere, a source file gives away a project. A library in its usual place does not.
+  auto [top, below] = llvm::getToken(path.drop_front(path.find_first_of(separators)), separators);
+  bool isLibrary = top == "usr" || path.contains("site-packages") || path.contains("dist-packages");
+  return !isLibrary && (below.contains(".py") || below.contains(".ipynb")) ? upTo(top) : "";
 }
 
 /// The absolute path whose first separator is at \p slash, or empty if that is part of something
@@ -160,8 +163,9 @@ const Rule rules::localPath = {
     .name = "local-path",
     .severity = Severity::Warning,
     .check = checkLocalPaths,
-    .summary = "A doc string or metadata entry holds a path in a home or temporary folder.",
-    .why = "Exporters store stack traces, which give away user and project names and make the file "
+    .summary = "A doc string or metadata entry holds a path of the exporting machine.",
+    .why = "That is a path in a home or temporary folder, or of a source file outside a library. "
+           "Exporters store stack traces, which give away user and project names and make the file "
            "differ from one machine to the next. Each folder is reported once. The fix cuts each "
            "such path down to its file name.",
     .example = R"(

@@ -21,7 +21,9 @@ enum class Role : uint8_t {
   Scales,     ///< Multiplies element by element.
   Mixes,      ///< Sums products, so one bad element spoils many.
   Normalises, ///< A softmax, which turns -inf into 0.
-  Absorbs,    ///< Selects, compares or saturates.
+  Rectifies,  ///< Passes on large values, and drops small ones.
+  Saturates,  ///< Makes an infinity finite.
+  Absorbs,    ///< Selects or compares.
   Other,
 };
 
@@ -32,6 +34,9 @@ struct Poison {
   bool hasNegative = false;
   /// Its finite elements are all equal, as in a mask or a bound.
   bool isDeliberate = true;
+
+  /// It looks trained, and is not just a bias that suppresses classes with -inf.
+  bool isDamaged() const { return !isDeliberate && (hasNan || hasPositive); }
 };
 
 class PoisonTracer {
@@ -57,10 +62,9 @@ static Role classify(const Operator &op) {
     return llvm::any_of(words, [&](StringRef word) { return name.contains(word); });
   };
   // Scales of quantisation have a rule of their own.
-  if (mentions({"attention", "quantizelinear", "qlinear", "tree", "greater", "less", "equal",
-                "scatter"}))
+  if (mentions({"quantizelinear", "qlinear", "tree", "greater", "less", "equal", "scatter"}))
     return Role::Absorbs;
-  if (mentions({"softmax"}))
+  if (mentions({"softmax", "attention"}))
     return Role::Normalises;
   if (mentions({"convert"}))
     return Role::Moves;
@@ -81,7 +85,9 @@ static Role classify(const Operator &op) {
       .Cases("clip", "clamp", "min", "max", "minimum", "maximum", "reducemax", "reducemin",
              Role::Absorbs)
       .Cases("eq", "ne", "lt", "le", "gt", "ge", "bucketize", "shape", "size", Role::Absorbs)
-      .Cases("sigmoid", "logistic", "tanh", "topk", "argmax", "argmin", Role::Absorbs)
+      .Cases("sigmoid", "logistic", "tanh", "topk", "argmax", "argmin", Role::Saturates)
+      .Cases("relu", "leakyrelu", "elu", "gelu", "softplus", "maxpool", "maxpool2d",
+             Role::Rectifies)
       .Cases("exp", "reducelogsumexp", Role::Normalises)
       .Default(Role::Other);
 }
@@ -115,72 +121,76 @@ static bool holdsZeros(const Value *value) {
 }
 
 /// Visits the values that stand for an operand inside the graphs that its node runs.
-static void forEachInnerValue(const Use &use, function_ref<void(const Value &)> visit) {
+static void forEachInnerValue(const Use &use, function_ref<void(const Value *)> visit) {
   const Node &user = use.user();
   user.forEachGraph([&](const Graph &graph) {
     bool isCapture = use.index() >= user.operands().size();
     ArrayRef<Value *> bound = isCapture ? graph.captures() : graph.inputs();
     size_t position = use.index() - (isCapture ? user.operands().size() : 0);
     if (position < bound.size() && (isCapture || graph.kind != Graph::Kind::Body))
-      visit(*bound[position]);
+      visit(bound[position]);
   });
+}
+
+/// \p isDirect says that the operand is the stored tensor itself.
+static bool spoils(const Use &use, Role role, Poison poison, bool isDirect) {
+  const Node &user = use.user();
+  switch (role) {
+  case Role::Moves:
+  case Role::Absorbs:
+    return false;
+  case Role::Adds:
+    // Detectors add tables of anchors in which the invalid ones are infinite. A bias is a vector.
+    return poison.hasNan ||
+           (poison.isDamaged() && isDirect && user.operand(use.index())->rank() == 1);
+  case Role::Scales:
+    return poison.hasNan || (!poison.isDeliberate && isDirect) ||
+           holdsZeros(user.operand(use.index() == 0 ? 1 : 0));
+  case Role::Mixes:
+    return true;
+  case Role::Normalises:
+    return poison.hasNan || poison.hasPositive;
+  case Role::Rectifies:
+    return poison.isDamaged();
+  case Role::Saturates:
+    return poison.hasNan && !poison.isDeliberate;
+  case Role::Other:
+    break;
+  }
+  return poison.isDamaged() || (!poison.isDeliberate && isDirect && user.schema());
 }
 
 const Node *PoisonTracer::findVictim(const Value &start, Poison poison) {
   // A weight is used close by, and the bound keeps many bad ones linear.
   unsigned usesLeft = 200;
-  // A tensor that looks trained is damaged unless its use proves otherwise. A bias of -inf is one
-  // way to suppress a class.
-  bool isDamaged = !poison.isDeliberate && (poison.hasNan || poison.hasPositive);
   SmallVector<const Value *> pending{&start};
+  auto follow = [&](const Value *value) {
+    if (value && pending.size() < 200 && !llvm::is_contained(pending, value))
+      pending.push_back(value);
+  };
   for (size_t next = 0; next < pending.size(); ++next) {
     for (const Use &use : pending[next]->uses()) {
       const Node &user = use.user();
       if (usesLeft-- == 0)
         return nullptr;
       if (user.isSink()) {
-        if (const Node *definer = pending[next]->definingNode(); isDamaged && next != 0 && definer)
-          return definer;
+        if (const Node *last = pending[next]->definingNode();
+            last && next != 0 && poison.isDamaged())
+          return last;
         continue;
       }
       bool runsGraphs = false;
       user.forEachGraph([&](const Graph &) { runsGraphs = true; });
       if (runsGraphs) {
-        forEachInnerValue(use, [&](const Value &inner) { pending.push_back(&inner); });
+        forEachInnerValue(use, follow);
         continue;
       }
-      Role role = roleOf(user);
-      if (role == Role::Mixes && use.index() == 2 && user.isOnnx("Gemm"))
-        role = Role::Adds;
-      bool isVictim = false;
-      switch (role) {
-      case Role::Moves:
-        break;
-      case Role::Adds:
-        isVictim = poison.hasNan;
-        break;
-      case Role::Scales:
-        isVictim = poison.hasNan || (!poison.isDeliberate && next == 0) ||
-                   holdsZeros(user.operand(use.index() == 0 ? 1 : 0));
-        break;
-      case Role::Mixes:
-        isVictim = true;
-        break;
-      case Role::Normalises:
-        isVictim = isDamaged;
-        break;
-      case Role::Absorbs:
-        break;
-      case Role::Other:
-        isVictim = isDamaged;
-        break;
-      }
-      if (isVictim)
+      Role role = use.index() == 2 && user.isOnnx("Gemm") ? Role::Adds : roleOf(user);
+      if (spoils(use, role, poison, /*isDirect=*/next == 0))
         return &user;
-      if (role == Role::Moves || role == Role::Adds)
-        for (const Value *result : user.results())
-          if (result && !llvm::is_contained(pending, result))
-            pending.push_back(result);
+      if (role == Role::Moves || role == Role::Adds ||
+          (role == Role::Rectifies && poison.hasPositive))
+        llvm::for_each(user.results(), follow);
     }
   }
   return nullptr;

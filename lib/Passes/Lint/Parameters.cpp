@@ -30,7 +30,11 @@ static void checkDivisors(const Model &, LintContext &lint) {
   forEachNodeNamed(
       lint, [](StringRef name) { return llvm::is_contained(divisions, name); },
       [&](const Node &node) {
-        const Value *divisor = constantBehind(node.operand(1));
+        const Value *operand = node.operand(1);
+        if (const Node *root = operand ? operand->definingNode() : nullptr;
+            root && root->isOnnx("Sqrt"))
+          operand = root->operand(0);
+        const Value *divisor = constantBehind(operand);
         if (!divisor || divisor->type().quantization() || settled.contains(divisor))
           return;
         // Dividing constants is a way to spell infinity, and a selection may discard it.

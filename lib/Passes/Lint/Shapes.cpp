@@ -4,6 +4,23 @@
 
 using namespace mg;
 
+/// Messages speak of "the filter", so the operands are listed with their names.
+static void checkShapes(const Model &, LintContext &lint) {
+  constexpr size_t mostListed = 5;
+  for (const Problem &problem : lint.problems()) {
+    if (problem.fault != Fault::Shape)
+      continue;
+    Diagnostic &finding = lint.report(problem);
+    const Node *node = problem.site.node;
+    if (!node || !node->schema())
+      continue;
+    for (auto [index, operand] : llvm::enumerate(node->operands().take_front(mostListed)))
+      if (const PortSchema *port = OpSchema::portAt(node->schema()->operands, index))
+        if (operand && !operand->name.empty() && operand->type().hasRank())
+          finding.note("{} {} is {}", port->name, describe(*operand), operand->type());
+  }
+}
+
 const Rule rules::typeMismatch = {
     .name = "type-mismatch",
     .severity = Severity::Error,
@@ -23,7 +40,7 @@ model onnx opset("" = 17) {
 const Rule rules::shapeMismatch = {
     .name = "shape-mismatch",
     .severity = Severity::Error,
-    .check = Fault::Shape,
+    .check = checkShapes,
     .summary = "The shapes of a node's operands do not fit together.",
     .why = "Many runtimes load such a model, and then fail at the first inference or read past the "
            "end of a tensor. Only a mismatch that holds for every input size is reported.",

@@ -99,7 +99,7 @@ $ git add model.onnx  # without model.onnx.data)",
 using Weight = Weights::Weight;
 
 /// Equal small constants are routine, and sharing them saves little.
-static constexpr size_t smallestDuplicate = 4096;
+static constexpr size_t smallestDuplicate = 1024;
 
 /// Tells most tensors apart by three cache lines each.
 static uint64_t sample(const Tensor &tensor) {
@@ -203,7 +203,7 @@ const Rule rules::duplicateWeights = {
     .severity = Severity::Warning,
     .check = checkDuplicateWeights,
     .summary = "The file stores the same weight twice.",
-    .why = "Tied weights were untied on export, which costs file size and memory. Tensors under 4 "
+    .why = "Tied weights were untied on export, which costs file size and memory. Tensors under 1 "
            "KiB are spared. It is a note if all copies come to less than 1% of the weights, and "
            "for a tensor under 1 MiB that repeats one value.",
     .example = R"(
