@@ -233,11 +233,10 @@ void SyntaxParser::parseData(const TypeProto &type, TensorProto &tensor) {
     tensor.set_data_location(TensorProto::EXTERNAL);
     parseEntries(*tensor.mutable_external_data());
   } else if (consume(".")) {
-    // onnx.printer writes "..." for types that it cannot print. The tensor then has no data.
+    // For a type that it cannot print, onnx.printer writes "..." or nothing.
     expect(".");
     expect(".");
-  } else {
-    expect("{");
+  } else if (consume("{")) {
     list("}", [&] { parseElement(tensor); });
   }
 }
@@ -305,6 +304,9 @@ void SyntaxParser::parseAttribute(const std::string &name, AttributeProto &attri
   expect("=");
   if (consume("@"))
     return attribute.set_ref_attr_name(parseName());
+  // onnx.printer leaves a sparse tensor out.
+  if (attribute.type() == AttributeProto::SPARSE_TENSOR)
+    return;
 
   auto parseOne = [&](bool inList) {
     TextPosition where = position();

@@ -1,6 +1,7 @@
 #include "Onnx/ModelEncoder.h"
 
 #include "modelgraph/Support/Limits.h"
+#include "modelgraph/Support/Version.h"
 
 #include "onnx/onnx.pb.h"
 
@@ -262,6 +263,7 @@ void ModelEncoder::writeModel() {
   wire.integer(ModelProto::kIrVersionFieldNumber, irVersion());
   if (lowered) {
     wire.text(ModelProto::kProducerNameFieldNumber, "modelgraph");
+    wire.text(ModelProto::kProducerVersionFieldNumber, version());
   } else {
     wire.textIfAny(ModelProto::kProducerNameFieldNumber, meta.get("producer").text());
     wire.textIfAny(ModelProto::kProducerVersionFieldNumber, meta.get("producer_version").text());
