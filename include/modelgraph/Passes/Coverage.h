@@ -20,9 +20,12 @@ public:
 
   /// Graphs that the node runs are not included.
   double of(const Node &node) const { return node.id() < byNode.size() ? byNode[node.id()] : 0; }
+  /// Whether it is made of multiply-adds.
+  bool isHeavy(const Node &node) const { return node.id() < heavy.size() && heavy[node.id()]; }
 
 private:
   std::vector<double> byNode;
+  std::vector<bool> heavy;
 };
 
 struct Work {

@@ -105,13 +105,15 @@ static std::vector<std::pair<Value *, Type>> declareAtBounds(Model &model) {
   return previous;
 }
 
-Costs::Costs(Model &model) : byNode(model.numNodeIds()) {
+Costs::Costs(Model &model) : byNode(model.numNodeIds()), heavy(model.numNodeIds()) {
   if (model.isOnnx()) {
     inferTypes(model);
-    byNode.resize(model.numNodeIds());
-    for (const Graph *graph : model.graphs())
-      for (const Node &node : graph->nodes())
+    for (const Graph *graph : model.graphs()) {
+      for (const Node &node : graph->nodes()) {
         byNode[node.id()] = estimateOnnxCost(node);
+        heavy[node.id()] = multiplyAdds(node).has_value();
+      }
+    }
     return;
   }
 
@@ -127,10 +129,14 @@ Costs::Costs(Model &model) : byNode(model.numNodeIds()) {
     products += multiplyAdds(onnx).value_or(0);
     largest = std::max(largest, elementsTouched(onnx));
     byNode[native.id()] = products > 0 ? products : largest;
+    heavy[native.id()] = products > 0;
   });
   for (const Graph *graph : model.graphs())
     for (const Node &node : graph->nodes())
-      node.forEachGraph([&](Graph &) { byNode[node.id()] = 0; });
+      node.forEachGraph([&](Graph &) {
+        byNode[node.id()] = 0;
+        heavy[node.id()] = false;
+      });
 
   for (auto [input, type] : bounded)
     input->declare(type);

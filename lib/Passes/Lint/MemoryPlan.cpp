@@ -1,0 +1,279 @@
+// Rules about a static memory plan. A planned value has the meta `memory = [arena, offset, size]`,
+// and its method has `arenas`, a list of sizes.
+
+#include "Lint/Rules.h"
+#include "modelgraph/Support/Limits.h"
+
+#include "llvm/ADT/DenseSet.h"
+#include "llvm/Support/MathExtras.h"
+
+using namespace mg;
+
+namespace {
+
+struct Allocation {
+  static std::optional<Allocation> of(const Value &value) {
+    ArrayRef<int64_t> memory = value.meta.get("memory").ints();
+    if (memory.size() != 3 || memory[2] <= 0)
+      return std::nullopt;
+    return Allocation{memory[0], uint64_t(memory[1]),
+                      llvm::SaturatingAdd(uint64_t(memory[1]), uint64_t(memory[2])), &value};
+  }
+
+  int64_t arena;
+  uint64_t begin;
+  uint64_t end;
+  const Value *value;
+};
+
+/// Runs through one method in the order of its instructions, and finds writes to live bytes.
+class OverlapFinder {
+public:
+  explicit OverlapFinder(LintContext &lint) : lint(lint) {}
+  void check(const Graph &method);
+
+private:
+  /// Disjoint allocations by arena and offset.
+  using Tenants = std::map<std::pair<int64_t, uint64_t>, Allocation>;
+  struct Span {
+    uint32_t begin = 0;
+    uint32_t end = 0;
+  };
+
+  void number(const Graph &graph, unsigned depth);
+  void extend(const Value *value, uint32_t time);
+  void share(const Value *alias, const Value *source);
+  void sweep(const Graph &graph, Tenants &written);
+  void write(const Value &value, uint32_t time, Tenants &written);
+  void evict(const Allocation &allocation, function_ref<void(const Allocation &)> visit);
+
+  LintContext &lint;
+  uint32_t clock = 0;
+  llvm::DenseMap<const Node *, uint32_t> times;
+  llvm::DenseMap<const Graph *, Span> spans;
+  llvm::DenseMap<const Value *, uint32_t> lastUse;
+  /// Each alias with the value whose bytes it uses, in the order of definition.
+  std::vector<std::pair<const Value *, const Value *>> aliases;
+  /// The branches that do not run if the present one does.
+  SmallVector<Span> alternatives;
+  Tenants tenants;
+};
+
+} // namespace
+
+static SmallVector<const Graph *, 2> bodiesOf(const Node &node) {
+  SmallVector<const Graph *, 2> bodies;
+  node.forEachGraph([&](Graph &body) {
+    if (body.kind == Graph::Kind::Body)
+      bodies.push_back(&body);
+  });
+  return bodies;
+}
+
+void OverlapFinder::extend(const Value *value, uint32_t time) {
+  if (value)
+    lastUse[value] = std::max(lastUse[value], time);
+}
+
+void OverlapFinder::share(const Value *alias, const Value *source) {
+  if (alias && source)
+    aliases.emplace_back(alias, source);
+}
+
+void OverlapFinder::number(const Graph &graph, unsigned depth) {
+  if (depth > limits::nesting || !spans.try_emplace(&graph).second)
+    return;
+  uint32_t begin = clock;
+  for (const Value *capture : graph.captures())
+    share(capture, capture->outer());
+  for (const Node &node : graph.nodes()) {
+    uint32_t time = times[&node] = ++clock;
+    for (const Value *operand : node.operands())
+      extend(operand, time);
+    bool isLoop = node.op().name == "loop";
+    for (const Graph *body : bodiesOf(node)) {
+      number(*body, depth + 1);
+      // A branch moves its results out, which shares their memory rather than copy it.
+      for (auto [result, output] :
+           llvm::zip(node.results(), body->outputs().take_back(node.results().size())))
+        share(result, output);
+    }
+    if (isLoop) {
+      for (const Value *operand : node.allOperands())
+        extend(operand, clock);
+      for (auto [result, operand] : llvm::zip(node.results(), node.operands()))
+        share(result, operand);
+    }
+    bool isView = node.op().name == "view" || node.op().name == "et_view.default";
+    if (node.result() && !Allocation::of(*node.result()) && (isView || node.effects))
+      share(node.result(), node.operand(0));
+  }
+  ++clock;
+  for (const Value *output : graph.outputs())
+    extend(output, clock);
+  spans[&graph] = {begin, clock};
+}
+
+void OverlapFinder::evict(const Allocation &allocation,
+                          function_ref<void(const Allocation &)> visit) {
+  auto next = tenants.lower_bound({allocation.arena, allocation.end});
+  while (next != tenants.begin()) {
+    auto tenant = std::prev(next);
+    if (tenant->second.arena != allocation.arena || tenant->second.end <= allocation.begin)
+      break;
+    visit(tenant->second);
+    tenants.erase(tenant);
+  }
+}
+
+void OverlapFinder::write(const Value &value, uint32_t time, Tenants &written) {
+  std::optional<Allocation> allocation = Allocation::of(value);
+  if (!allocation)
+    return;
+  evict(*allocation, [&](const Allocation &victim) {
+    // A kernel may write over an operand that it is the last to read.
+    uint32_t needed = lastUse.lookup(victim.value);
+    if (needed <= time || llvm::any_of(alternatives, [&](Span other) {
+          return needed > other.begin && needed <= other.end;
+        }))
+      return;
+    Diagnostic &finding =
+        lint.report(value, "{} is written to bytes {} to {} of arena {}, where {} is still live",
+                    describe(value), std::max(victim.begin, allocation->begin),
+                    std::min(victim.end, allocation->end), victim.arena, describe(*victim.value));
+    if (victim.value->graph().kind == Graph::Kind::Body)
+      finding.note("that is a result of branch '{}', and a conditional does not copy its results",
+                   victim.value->graph().name);
+  });
+  tenants.insert({{allocation->arena, allocation->begin}, *allocation});
+  written.insert_or_assign({allocation->arena, allocation->begin}, *allocation);
+}
+
+void OverlapFinder::sweep(const Graph &graph, Tenants &written) {
+  for (const Node &node : graph.nodes()) {
+    uint32_t time = times.lookup(&node);
+    SmallVector<const Graph *, 2> bodies = bodiesOf(node);
+    // Only one branch runs, so what each leaves behind is put in place after all of them.
+    std::vector<Allocation> survivors;
+    for (const Graph *body : bodies) {
+      if (spans.lookup(body).begin < time || body->owner != &node)
+        continue;
+      Tenants inside;
+      alternatives.push_back(body == bodies.back() ? Span() : spans.lookup(bodies.back()));
+      sweep(*body, inside);
+      alternatives.pop_back();
+      for (const auto &[place, allocation] : inside)
+        if (auto tenant = tenants.find(place);
+            tenant != tenants.end() && tenant->second.value == allocation.value) {
+          tenants.erase(tenant);
+          if (lastUse.lookup(allocation.value) > spans.lookup(bodies.back()).end)
+            survivors.push_back(allocation);
+        }
+    }
+    for (const Allocation &allocation : survivors) {
+      evict(allocation, [](const Allocation &) {});
+      for (Tenants *map : {&tenants, &written})
+        map->insert_or_assign({allocation.arena, allocation.begin}, allocation);
+    }
+    for (const Value *result : node.results())
+      if (result)
+        write(*result, time, written);
+  }
+}
+
+void OverlapFinder::check(const Graph &method) {
+  number(method, 0);
+  for (const Value *value : method.declarations())
+    extend(value, clock);
+  for (auto [alias, source] : llvm::reverse(aliases))
+    extend(source, lastUse.lookup(alias));
+  Tenants written;
+  for (ArrayRef<Value *> values : {method.declarations(), method.inputs()})
+    for (const Value *value : values)
+      write(*value, 0, written);
+  sweep(method, written);
+}
+
+static void checkOverlaps(const Graph &graph, LintContext &lint) {
+  if (graph.meta.get("arenas"))
+    OverlapFinder(lint).check(graph);
+}
+
+const Rule rules::memoryOverlap = {
+    .name = "memory-overlap",
+    .severity = Severity::Error,
+    .check = checkOverlaps,
+    .summary = "The memory plan writes over a tensor that is still needed.",
+    .why =
+        "The method runs, and returns wrong numbers. ExecuTorch 1.4 plans consecutive conditionals "
+        "this way, because a branch's result stays in the branch's memory.",
+    .example = R"(model executorch {
+  graph @forward(%x: f32[4]) -> (%y) meta {arenas = [0, 32]} {
+    %a = aten.sin.out(%x) : f32[4] meta {memory = [1, 0, 16]}
+    %b = aten.cos.out(%x) : f32[4] meta {memory = [1, 8, 16]}
+    %y = aten.add.out(%a, %b) : f32[4]
+  }
+})",
+    .hint = "clone the result of a conditional at once, or export with another memory planner",
+};
+
+static void checkArenaBounds(const Graph &graph, LintContext &lint) {
+  const Graph *method = &graph;
+  for (unsigned depth = 0; method->owner && depth < limits::nesting; ++depth)
+    method = &method->owner->graph();
+  if (lint.model().format != "executorch" || method->kind != Graph::Kind::Entry)
+    return;
+  ArrayRef<int64_t> arenas = method->meta.get("arenas").ints();
+  graph.forEachValue([&](const Value &value) {
+    std::optional<Allocation> allocation = Allocation::of(value);
+    if (!allocation)
+      return;
+    // Arenas are numbered from 1.
+    if (allocation->arena < 1 || allocation->arena >= int64_t(arenas.size()))
+      lint.report(value, "{} is planned in arena {}, which does not exist", describe(value),
+                  allocation->arena);
+    else if (int64_t size = arenas[allocation->arena]; size < 0 || allocation->end > uint64_t(size))
+      lint.report(value, "{} is planned at bytes {} to {} of arena {}, which has {}",
+                  describe(value), allocation->begin, allocation->end, allocation->arena, size);
+  });
+}
+
+const Rule rules::outsideArena = {
+    .name = "outside-arena",
+    .severity = Severity::Error,
+    .check = checkArenaBounds,
+    .summary = "A tensor is planned beyond the end of its arena.",
+    .why = "The runtime refuses to load the method.",
+    .example = R"(model executorch {
+  graph @forward(%x: f32[4]) -> (%y) meta {arenas = [0, 16]} {
+    %y = aten.relu.out(%x) : f32[4] meta {memory = [1, 8, 16]}
+  }
+})",
+    .hint = "check the custom memory planner, or export the model again",
+};
+
+static void checkArenaSizes(const Graph &graph, LintContext &lint) {
+  constexpr double gibibyte = 1 << 30;
+  ArrayRef<int64_t> arenas = graph.meta.get("arenas").ints();
+  double total = 0;
+  for (int64_t size : arenas.drop_front(arenas.empty() ? 0 : 1))
+    total += double(size);
+  if (total > gibibyte)
+    lint.report(graph, "'{}' plans {:.2f} GiB of memory for its tensors", graph.name,
+                total / gibibyte);
+}
+
+const Rule rules::hugeArena = {
+    .name = "huge-arena",
+    .severity = Severity::Warning,
+    .check = checkArenaSizes,
+    .summary = "A method plans more than 1 GiB of memory.",
+    .why = "All of it is allocated when the method is loaded, with dynamic shapes at their upper "
+           "bounds.",
+    .example = R"(model executorch {
+  graph @forward(%x: f32[4]) -> (%y) meta {arenas = [0, 2147483648]} {
+    %y = aten.relu.out(%x) : f32[4]
+  }
+})",
+    .hint = "lower the maximum of each dynamic dimension",
+};
