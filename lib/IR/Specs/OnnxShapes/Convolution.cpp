@@ -44,12 +44,9 @@ Window::Window(ShapeContext &c, ArrayRef<Dim> kernel)
       pads(read("pads", 2, 0)) {
   if (llvm::any_of(kernel, [](Dim dim) { return dim.valueOr(1) < 1; }))
     c.fail(Fault::Attribute, "the kernel is {}, but each extent must be at least 1", kernel);
-  // ONNX Runtime reads an empty string as NOTSET.
-  if (c.attrs.get("auto_pad").text().empty())
-    return;
-  StringRef mode = c.choice("auto_pad", {"NOTSET", "SAME_UPPER", "SAME_LOWER", "VALID"});
+  StringRef mode = c.text("auto_pad");
   isSame = mode.starts_with("SAME");
-  if (mode != "NOTSET")
+  if (isSame || mode == "VALID")
     std::ranges::fill(pads, 0);
 }
 

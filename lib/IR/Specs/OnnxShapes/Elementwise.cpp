@@ -229,16 +229,6 @@ static void inferDropout(ShapeContext &c) {
   c.setShapeOf(c.in(0), 1);
 }
 
-static void inferBitShift(ShapeContext &c) {
-  c.choice("direction", {"LEFT", "RIGHT"});
-  inferBroadcast(c);
-}
-
-static void inferGelu(ShapeContext &c) {
-  c.choice("approximate", {"none", "tanh"});
-  inferSameShape(c);
-}
-
 static void inferBiasedActivation(ShapeContext &c) {
   if (c.expectMinRank(0, "input", 1))
     c.expectShape(1, "bias", c.in(0).dim(-1));
@@ -268,11 +258,12 @@ static void inferGradient(ShapeContext &c) {
 ArrayRef<ShapeRule> shapes::elementwiseRules() {
   static constexpr ShapeRule rules[] = {
       {"Acos Acosh Affine Asin Asinh Atan Atanh BitwiseNot Celu Cos Cosh Elu Erf Exp Expm1 "
-       "HardSigmoid HardSwish ImageScaler IsInf IsNaN LeakyRelu Log Log1p Mish ParametricSoftplus "
+       "Gelu HardSigmoid HardSwish ImageScaler IsInf IsNaN LeakyRelu Log Log1p Mish "
+       "ParametricSoftplus "
        "Reciprocal RegexFullMatch Relu Round Scale ScaledTanh Selu Shrink Sigmoid Sign Sin Sinh "
        "Softplus Softsign Sqrt Swish Tan Tanh ThresholdedRelu",
        inferSameShape},
-      {"BitwiseAnd BitwiseOr BitwiseXor GeGLU Mean StringConcat SwiGLU", inferBroadcast},
+      {"BitShift BitwiseAnd BitwiseOr BitwiseXor GeGLU Mean StringConcat SwiGLU", inferBroadcast},
       {"Identity MemcpyFromHost MemcpyToHost", inferIdentity},
       {"Add Sum", inferFold<add>},
       {"Sub", inferFold<subtract>},
@@ -303,8 +294,6 @@ ArrayRef<ShapeRule> shapes::elementwiseRules() {
       // The standard lets only the slope stretch, but ONNX Runtime stretches both.
       {"PRelu", inferBroadcast},
       {"Dropout", inferDropout},
-      {"BitShift", inferBitShift},
-      {"Gelu", inferGelu},
       {"BiasAdd BiasDropout BiasSoftmax BitmaskBiasDropout BitmaskDropout Gelu Inverse QuickGelu",
        inferSameShape, microsoft},
       {"BiasGelu FastGelu", inferBiasedActivation, microsoft},

@@ -86,13 +86,7 @@ static void inferGatherElements(ShapeContext &c) {
   c.setShapeOf(c.in(1));
 }
 
-static void checkReduction(ShapeContext &c) {
-  static constexpr StringRef reductions[] = {"none", "add", "mul", "max", "min", "mean"};
-  c.choice("reduction", ArrayRef(reductions).drop_back(c.version() < 29));
-}
-
 static void inferScatterElements(ShapeContext &c) {
-  checkReduction(c);
   checkElementIndices(c);
   if (c.in(1).hasRank())
     c.expectShape(2, "the update tensor", c.in(1).dims());
@@ -126,14 +120,12 @@ static void inferGatherND(ShapeContext &c) {
 }
 
 static void inferScatterND(ShapeContext &c) {
-  checkReduction(c);
   if (std::optional<Shape> dims = pickedShape(c, 0))
     c.expectShape(2, "the update tensor", *dims);
   inferSameShape(c);
 }
 
 static void inferTensorScatter(ShapeContext &c) {
-  c.choice("mode", {"linear", "circular"});
   inferSameShape(c);
   if (!c.expectMinRank(0, "the cache", 2))
     return;

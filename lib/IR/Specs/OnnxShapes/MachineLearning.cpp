@@ -27,13 +27,8 @@ static Dim numSamples(ShapeContext &c) {
   return input.rank() == 0 || input.rank() == 1 ? 1 : input.dim(0);
 }
 
-static void checkPostTransform(ShapeContext &c) {
-  c.choice("post_transform", {"NONE", "SOFTMAX", "LOGISTIC", "SOFTMAX_ZERO", "PROBIT"});
-}
-
 /// Sets the labels and returns the number of classes.
 static int64_t classify(ShapeContext &c) {
-  checkPostTransform(c);
   c.setElement(lengthOf(c, "classlabels_strings") ? ElementType::String : ElementType::I64);
   c.setShape(numSamples(c));
   return longestOf(c, {"classlabels_strings", "classlabels_ints", "classlabels_int64s"});
@@ -71,7 +66,6 @@ static void inferTreeClassifier(ShapeContext &c) {
 }
 
 static void inferLinearRegressor(ShapeContext &c) {
-  checkPostTransform(c);
   checkCoefficients(c, c.positive("targets"));
   c.setShape({numSamples(c), c.positive("targets")});
 }
@@ -89,7 +83,7 @@ static void inferArrayFeatureExtractor(ShapeContext &c) {
 }
 
 static void inferCastMap(ShapeContext &c) {
-  StringRef target = c.choice("cast_to", {"TO_FLOAT", "TO_STRING", "TO_INT64"});
+  StringRef target = c.text("cast_to");
   c.setElement(target == "TO_STRING"  ? ElementType::String
                : target == "TO_INT64" ? ElementType::I64
                                       : ElementType::F32);
@@ -145,11 +139,6 @@ static void inferOneHotEncoder(ShapeContext &c) {
   c.setShape(dims);
 }
 
-static void inferNormalizer(ShapeContext &c) {
-  c.choice("norm", {"MAX", "L1", "L2"});
-  inferSameShape(c);
-}
-
 static void inferScaler(ShapeContext &c) {
   Dim numFeatures = c.in(0).dim(c.in(0).rank() == 1 ? 0 : 1);
   if (int64_t count = lengthOf(c, "scale"); count > 1)
@@ -174,14 +163,13 @@ ArrayRef<ShapeRule> shapes::machineLearningRules() {
       {"SVMRegressor", inferSvmRegressor, ml},
       {"TreeEnsemble TreeEnsembleRegressor", inferTreeRegressor, ml},
       {"ArrayFeatureExtractor", inferArrayFeatureExtractor, ml},
-      {"Binarizer Imputer", inferSameShape, ml},
+      {"Binarizer Imputer Normalizer", inferSameShape, ml},
       {"CastMap", inferCastMap, ml},
       {"CategoryMapper", inferCategoryMapper, ml},
       {"LabelEncoder", inferLabelEncoder, ml},
       {"DictVectorizer", inferDictVectorizer, ml},
       {"FeatureVectorizer", inferFeatureVectorizer, ml},
       {"OneHotEncoder", inferOneHotEncoder, ml},
-      {"Normalizer", inferNormalizer, ml},
       {"Scaler", inferScaler, ml},
       {"ZipMap", inferZipMap, ml},
   };

@@ -219,7 +219,6 @@ static void inferTile(ShapeContext &c) {
 static void inferDepthToSpace(ShapeContext &c) {
   Type input = c.in(0);
   Dim block = c.positive("blocksize");
-  c.choice("mode", {"DCR", "CRD"});
   c.expectRank(0, "input", 4);
   Dim channels = c.divide(input.dim(1), block * block,
                           "input has {} channels, which blocks of {} elements do not divide");
@@ -229,7 +228,6 @@ static void inferDepthToSpace(ShapeContext &c) {
 static void inferSpaceToDepth(ShapeContext &c) {
   Type input = c.in(0);
   Dim block = c.positive("blocksize");
-  c.choice("mode", {"DCR", "CRD"});
   c.expectRank(0, "input", 4);
   c.setShape({input.dim(0), input.dim(1) * block * block,
               c.divide(input.dim(2), block, "the height is {}, which blocks of {} do not divide"),

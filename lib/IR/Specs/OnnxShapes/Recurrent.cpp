@@ -18,8 +18,7 @@ static void checkActivationNames(ShapeContext &c) {
 template <int64_t numGates> static void inferRecurrent(ShapeContext &c) {
   Type input = c.in(0);
   c.expectRank(0, "input", 3);
-  Dim directions =
-      c.choice("direction", {"forward", "reverse", "bidirectional"}) == "bidirectional" ? 2 : 1;
+  Dim directions = c.text("direction") == "bidirectional" ? 2 : 1;
   bool isBatchFirst = c.integer("layout") != 0;
   // DynamicQuantizeLSTM stores its weights transposed.
   bool isTransposed = !c.node.op().isOnnx;

@@ -129,7 +129,7 @@ static void inferLoss(ShapeContext &c) {
     c.expectShape(1, "the label tensor", dims);
     c.expectShape(2, "the weight tensor", scores.dim(1));
   }
-  bool keepsAll = c.choice("reduction", {"none", "sum", "mean"}) == "none";
+  bool keepsAll = c.text("reduction") == "none";
   c.setShapeOf(keepsAll ? labels : Type::scalar(scores.element()));
   c.setShapeOf(scores, 1);
 }

@@ -44,7 +44,7 @@ static void applySizes(ShapeContext &c, Shape &dims, ArrayRef<int64_t> axes) {
   if (sizes.size() != axes.size())
     return c.fail(Fault::Shape, "there are {} sizes, but {} axes to resize", sizes.size(),
                   axes.size());
-  StringRef policy = c.choice("keep_aspect_ratio_policy", {"stretch", "not_larger", "not_smaller"});
+  StringRef policy = c.text("keep_aspect_ratio_policy");
   if (!policy.starts_with("not_")) {
     for (auto [axis, size] : llvm::zip(axes, sizes))
       dims[axis] = size;
@@ -64,19 +64,7 @@ static void applySizes(ShapeContext &c, Shape &dims, ArrayRef<int64_t> axes) {
   }
 }
 
-static void checkModes(ShapeContext &c) {
-  if (c.version() >= 11)
-    c.choice("mode", {"nearest", "linear", "cubic"});
-  else if (c.version() >= 7)
-    c.choice("mode", {"nearest", "linear"});
-  c.choice("nearest_mode", {"round_prefer_floor", "round_prefer_ceil", "floor", "ceil"});
-  c.choice("coordinate_transformation_mode",
-           {"half_pixel", "half_pixel_symmetric", "pytorch_half_pixel", "align_corners",
-            "asymmetric", "tf_half_pixel_for_nn", "tf_crop_and_resize"});
-}
-
 static void inferResize(ShapeContext &c) {
-  checkModes(c);
   size_t scales = c.version() >= 11 ? 2 : 1;
   // An empty tensor stands for an omitted operand.
   auto lengthOf = [&](size_t operand) { return c.has(operand) ? c.in(operand).numElements() : 0; };
@@ -108,11 +96,6 @@ static void inferResize(ShapeContext &c) {
 }
 
 static void inferGridSample(ShapeContext &c) {
-  if (c.version() >= 20)
-    c.choice("mode", {"linear", "nearest", "cubic"});
-  else
-    c.choice("mode", {"bilinear", "nearest", "bicubic"});
-  c.choice("padding_mode", {"zeros", "border", "reflection"});
   Type input = c.in(0);
   Type grid = c.in(1);
   if (c.expectMinRank(0, "input", 3))
@@ -147,8 +130,6 @@ static void setRegions(ShapeContext &c, int64_t numCoordinates, Dim height, Dim 
 }
 
 static void inferRoiAlign(ShapeContext &c) {
-  c.choice("mode", {"avg", "max"});
-  c.choice("coordinate_transformation_mode", {"half_pixel", "output_half_pixel"});
   setRegions(c, 4, c.positive("output_height"), c.positive("output_width"));
 }
 
@@ -173,7 +154,7 @@ static void inferNonMaxSuppression(ShapeContext &c) {
 }
 
 static void inferImageDecoder(ShapeContext &c) {
-  bool isGrey = c.choice("pixel_format", {"RGB", "BGR", "Grayscale"}) == "Grayscale";
+  bool isGrey = c.text("pixel_format") == "Grayscale";
   c.expectRank(0, "the encoded image", 1);
   c.setShape({Dim(), Dim(), isGrey ? 1 : 3});
 }

@@ -104,23 +104,6 @@ int64_t ShapeContext::positive(StringRef name, int64_t fallback) {
   return std::max<int64_t>(value, 1);
 }
 
-StringRef ShapeContext::choice(StringRef name, ArrayRef<StringRef> choices) {
-  Attribute value = attrs.get(name);
-  if (!value)
-    return text(name);
-  if (!llvm::is_contained(choices, value.text())) {
-    std::string allowed;
-    for (StringRef entry : choices)
-      allowed += format("{}'{}'",
-                        allowed.empty()           ? ""
-                        : entry == choices.back() ? " or "
-                                                  : ", ",
-                        entry);
-    fail(Fault::Attribute, "{} is {}, but must be {}", name, value, allowed);
-  }
-  return value.text();
-}
-
 Dim ShapeContext::divide(Dim dividend, Dim divisor, Pattern<const Dim &, const Dim &> pattern) {
   if (floorMod(dividend, divisor).valueOr(0) != 0)
     fail(Fault::Shape, pattern, dividend, divisor);

@@ -106,8 +106,6 @@ public:
   void expectBroadcastsTo(size_t operand, StringRef role, ArrayRef<Dim> dims);
   /// The attribute, which must be at least 1.
   int64_t positive(StringRef name, int64_t fallback = 1);
-  /// The attribute, which must be one of \p choices if it is present.
-  StringRef choice(StringRef name, ArrayRef<StringRef> choices);
   /// The quotient of a division that must be exact. \p pattern takes its two sides.
   Dim divide(Dim dividend, Dim divisor, Pattern<const Dim &, const Dim &> pattern);
   Shape broadcast(ArrayRef<Dim> a, ArrayRef<Dim> b);

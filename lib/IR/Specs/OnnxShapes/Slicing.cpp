@@ -237,7 +237,6 @@ static void inferSlice(ShapeContext &c) {
 
 static void inferPad(ShapeContext &c) {
   Type input = c.in(0);
-  c.choice("mode", {"constant", "reflect", "edge", "wrap"});
   c.expectOneElement(2, "the padding value");
   // ONNX Runtime also takes the pads as one row of a matrix.
   std::optional<Shape> pads;

@@ -16,13 +16,11 @@ static void inferPieces(ShapeContext &c) {
 }
 
 static void inferStringNormalizer(ShapeContext &c) {
-  c.choice("case_change_action", {"LOWER", "UPPER", "NONE"});
   if (c.expectRank(0, "input", 1, 2))
     setLastExtent(c, c.attr("stopwords").list().empty() ? c.in(0).dim(-1) : Dim());
 }
 
 static void inferTfIdf(ShapeContext &c) {
-  c.choice("mode", {"TF", "IDF", "TFIDF"});
   ArrayRef<int64_t> places = c.ints("ngram_indexes");
   if (c.expectRank(0, "input", 1, 2))
     setLastExtent(c, places.empty() ? Dim() : Dim(*llvm::max_element(places)) + 1);
