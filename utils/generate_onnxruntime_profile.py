@@ -85,10 +85,10 @@ def highest_versions(newest_schemas: dict[str, int]) -> dict[str, int]:
     return limits
 
 
-def function_runs(schema: onnx.defs.OpSchema, first_type: str) -> bool:
+def function_runs(schema: onnx.defs.OpSchema, opset: int, first_type: str) -> bool:
     """Whether a node loads whose first type variable, and each other that can, is `first_type`."""
     allowed = {c.type_param_str: c.allowed_type_strs for c in schema.type_constraints}
-    inputs = []
+    inputs: list[onnx.ValueInfoProto] = []
     for port in schema.inputs:
         if port.option == onnx.defs.OpSchema.FormalParameterOption.Optional:
             continue
@@ -104,25 +104,23 @@ def function_runs(schema: onnx.defs.OpSchema, first_type: str) -> bool:
     graph = helper.make_graph(
         [node], "probe", inputs, [helper.make_empty_tensor_value_info("result")]
     )
-    # A body may be defined only for operator sets later than the schema's own.
-    newer = range(schema.since_version, onnx.defs.onnx_opset_version())
-    opsets = [v for v in newer if onnx.defs.get_schema(schema.name, v).since_version == newer.start]
-    return any(loads(graph, {"": opset}) for opset in {newer.start, *opsets[-1:]})
+    return loads(graph, {"": opset})
 
 
-def function_body(name: str, since: int, kernels: list[Kernel]) -> Kernel | None:
+def function_body(name: str, opset: int, kernels: list[Kernel]) -> Kernel | None:
     """The types beyond those of `kernels` for which the runtime expands a standard operator."""
-    if not onnx.defs.has(name, since):
+    if not onnx.defs.has(name, opset):
         return None
-    schema = onnx.defs.get_schema(name, since)
+    schema: Any = onnx.defs.get_schema(name, opset)  # Its stub lacks the function flags.
     if not (schema.has_function or schema.has_context_dependent_function):
         return None
     first = schema.type_constraints[0]
     variable = first.type_param_str
     covered = {t for kernel in kernels for t in kernel.get(variable, ())}
     candidates = [t for t in first.allowed_type_strs if spell(t) not in covered]
-    running = [t for t in candidates if function_runs(schema, t)]
-    if not running and not kernels:
+    running = [t for t in candidates if function_runs(schema, opset, t)]
+    is_probed = kernels or any(function_runs(schema, schema.since_version, t) for t in candidates)
+    if not running and not is_probed:
         running = candidates  # The probe is too simple for this operator.
     return {variable: frozenset(map(spell, running))} if running else None
 
@@ -143,9 +141,14 @@ def serves(version_range: tuple[int, int], since: int) -> bool:
     return first == since or first < since <= last < OPEN_ENDED
 
 
-def operator_rows(domain: str, name: str, versions: list[int], definitions: list[Any]) -> list[Row]:
+def operator_rows(
+    domain: str, name: str, versions: set[int], highest: int, definitions: list[Any]
+) -> list[Row]:
     rows: list[Row] = []
-    for since, until in itertools.zip_longest(versions, versions[1:]):
+    # Whether a function body runs depends on the model's operator set, not only on the schema.
+    for opset in range(min(versions), highest + 1):
+        since = max(version for version in versions if version <= opset)
+        until = opset + 1 if opset < highest else None
         kernels = merge(
             [
                 {
@@ -157,14 +160,14 @@ def operator_rows(domain: str, name: str, versions: list[int], definitions: list
             ]
         )
         named = {f"@{index}" if index else "": kernel for index, kernel in enumerate(kernels)}
-        if not domain and (body := function_body(name, since, kernels)):
+        if not domain and (body := function_body(name, opset, kernels)):
             named["@body"] = body
         if (domain, name) == ("", "Constant"):  # It becomes an initializer on loading.
             named = {"": {}}
-        if rows and rows[-1].until == since and rows[-1].kernels == named:
+        if rows and rows[-1].until == opset and rows[-1].kernels == named:
             rows[-1].until = until
         elif named:
-            rows.append(Row(name, since, until, named))
+            rows.append(Row(name, opset, until, named))
     return rows
 
 
@@ -218,12 +221,14 @@ def main() -> None:
     ranges = [f"{{name: {name}, until: {highest + 1}}}" for name, highest in limits.items()]
     write(folder / f"{VERSION}-limits.yaml", profile, ranges)
     for domain, operators in versions.items():
+        dialect = domain or "onnx"
         rows = [
             row
             for name, since in sorted(operators.items())
-            for row in operator_rows(domain, name, sorted(since), definitions[domain, name])
+            for row in operator_rows(
+                domain, name, since, limits[dialect], definitions[domain, name]
+            )
         ]
-        dialect = domain or "onnx"
         write(folder / f"{VERSION}-{dialect}.yaml", f"{profile}/{dialect}", format_rows(rows))
 
 

@@ -72,7 +72,9 @@ operators:
   - {name: DynamicQuantizeLinear, since: 11, types: {T2: [u8]}}
   - {name: DynamicSlice, since: 1, until: 10, types: {T: *t6, Tind: [i32, i64]}}
   - {name: Einsum, since: 12, types: {T: [f32, f64, i32, i64]}}
-  - {name: Elu, since: 6, types: {T: [f32], T@body: [f16]}}
+  - {name: Elu, since: 6, until: 18, types: {T: [f32], T@body: [f16]}}
+  - {name: Elu, since: 18, until: 19, types: {T: [f32], T@body: [f16, f64]}}
+  - {name: Elu, since: 19, types: {T: [f32], T@body: [f16]}}
   - {name: Equal, since: 7, until: 11, types: {T: &t17 [bool, f32, f64, i32, i64], T1: [bool]}}
   - {name: Equal, since: 11, until: 19, types: {T: &t18 [bool, f32, f64, i16, i32, i64, i8, u16, u32, u64, u8], T1: [bool]}}
   - {name: Equal, since: 19, types: {T: &t19 [bool, f32, f64, i16, i32, i64, i8, string, u16, u32, u64, u8], T1: [bool]}}
@@ -99,8 +101,12 @@ operators:
   - {name: GroupNormalization, since: 18, types: {T@body: [f16, f32, f64]}}
   - {name: HammingWindow, since: 17, types: {T1: [i32, i64], T2: *t0}}
   - {name: HannWindow, since: 17, types: {T1: [i32, i64], T2: *t0}}
-  - {name: HardSigmoid, since: 6, types: {T: [f32], T@body: [f16]}}
-  - {name: HardSwish, since: 14, types: {T@body: [f16, f32]}}
+  - {name: HardSigmoid, since: 6, until: 18, types: {T: [f32], T@body: [f16]}}
+  - {name: HardSigmoid, since: 18, until: 19, types: {T: [f32], T@body: [f16, f64]}}
+  - {name: HardSigmoid, since: 19, types: {T: [f32], T@body: [f16]}}
+  - {name: HardSwish, since: 14, until: 18, types: {T@body: [f16, f32]}}
+  - {name: HardSwish, since: 18, until: 19, types: {T@body: [f16, f32, f64]}}
+  - {name: HardSwish, since: 19, types: {T@body: [f16, f32]}}
   - {name: Hardmax, since: 1, types: {T: [f32]}}
   - {name: Identity, since: 1, until: 14, types: {T: *t6}}
   - {name: Identity, since: 14, until: 16, types: {V: &t22 [bf16, bool, f16, f32, f64, i16, i32, i64, i8, seq<bf16>, seq<bool>, seq<f16>, seq<f32>, seq<f64>, seq<i16>, seq<i32>, seq<i64>, seq<i8>, seq<string>, seq<u16>, seq<u32>, seq<u64>, seq<u8>, string, u16, u32, u64, u8]}}
@@ -121,7 +127,8 @@ operators:
   - {name: LayerNormalization, since: 1, until: 17, types: {T: [f16], U: [f16], V: [f16], T@1: [f32], U@1: [f32], V@1: [f32], T@2: [f64], U@2: [f64], V@2: [f64]}}
   - {name: LayerNormalization, since: 17, types: {T: [f16, f32, f64], U: [f32]}}
   - {name: LeakyRelu, since: 6, until: 16, types: {T: [f32]}}
-  - {name: LeakyRelu, since: 16, types: {T: [f32], T@body: [f16, f64]}}
+  - {name: LeakyRelu, since: 16, until: 19, types: {T: [f32], T@body: [f16, f64]}}
+  - {name: LeakyRelu, since: 19, types: {T: [f32], T@body: [f16]}}
   - {name: Less, since: 7, until: 9, types: {T: [f32, f64], T1: [bool]}}
   - {name: Less, since: 9, types: {T: *t0, T1: [bool]}}
   - {name: LessOrEqual, since: 12, types: {T: *t0, T1: [bool], T@body: [f16]}}
@@ -146,16 +153,20 @@ operators:
   - {name: MaxRoiPool, since: 1, until: 22, types: {T: [f32]}}
   - {name: MaxUnpool, since: 9, types: {T1: [f32], T2: [i64]}}
   - {name: Mean, since: 6, types: {T: [f32]}}
-  - {name: MeanVarianceNormalization, since: 1, until: 9, types: {T: [f32]}}
-  - {name: MeanVarianceNormalization, since: 9, types: {T: [f32], T@body: [f16]}}
+  - {name: MeanVarianceNormalization, since: 1, until: 11, types: {T: [f32]}}
+  - {name: MeanVarianceNormalization, since: 11, until: 13, types: {T: [f32], T@body: [f16]}}
+  - {name: MeanVarianceNormalization, since: 13, until: 14, types: {T: [f32]}}
+  - {name: MeanVarianceNormalization, since: 14, until: 18, types: {T: [f32], T@body: [f16]}}
+  - {name: MeanVarianceNormalization, since: 18, until: 19, types: {T: [f32]}}
+  - {name: MeanVarianceNormalization, since: 19, types: {T: [f32], T@body: [f16]}}
   - {name: MelWeightMatrix, since: 17, types: {T1: [i32, i64], T2: [f32], T3: *t0}}
   - {name: MemcpyFromHost, since: 1, types: {T: &t26 [bf16, bool, f16, f32, f64, f8e4m3fn, f8e4m3fnuz, f8e5m2, f8e5m2fnuz, i16, i32, i64, i8, seq<bf16>, seq<bool>, seq<f16>, seq<f32>, seq<f64>, seq<f8e4m3fn>, seq<f8e4m3fnuz>, seq<f8e5m2>, seq<f8e5m2fnuz>, seq<i16>, seq<i32>, seq<i64>, seq<i8>, seq<u16>, seq<u32>, seq<u64>, seq<u8>, u16, u32, u64, u8]}}
   - {name: MemcpyToHost, since: 1, types: {T: *t26}}
   - {name: Min, since: 6, until: 8, types: {T: [f32]}}
   - {name: Min, since: 8, until: 12, types: {T: [f32, f64]}}
   - {name: Min, since: 12, types: {T: *t10}}
-  - {name: Mish, since: 18, until: 22, types: {T@body: [f16, f32, f64]}}
-  - {name: Mish, since: 22, types: {T@body: [f16, f32]}}
+  - {name: Mish, since: 18, until: 19, types: {T@body: [f16, f32, f64]}}
+  - {name: Mish, since: 19, types: {T@body: [f16, f32]}}
   - {name: Mod, since: 10, types: {T: &t27 [f16, f32, f64, i16, i32, i64, i8, u16, u32, u64, u8]}}
   - {name: Mul, since: 7, until: 14, types: {T: *t1}}
   - {name: Mul, since: 14, types: {T: *t0}}
@@ -173,7 +184,8 @@ operators:
   - {name: OptionalHasElement, since: 18, types: {B: [bool], O: *t23}}
   - {name: Or, since: 7, types: {T: [bool], T1: [bool]}}
   - {name: PRelu, since: 7, until: 16, types: {T: [f32]}}
-  - {name: PRelu, since: 16, types: {T: [f32], T@body: [f16, f64, i32, i64]}}
+  - {name: PRelu, since: 16, until: 19, types: {T: [f32], T@body: [f16, f64, i32, i64]}}
+  - {name: PRelu, since: 19, types: {T: [f32], T@body: [f16]}}
   - {name: Pad, since: 2, until: 11, types: {T: [f32, f64]}}
   - {name: Pad, since: 11, until: 13, types: {T: &t31 [f32, f64, i32, i64, i8, u32, u64, u8]}}
   - {name: Pad, since: 13, types: {T: &t32 [bool, f32, f64, i32, i64, i8, u32, u64, u8]}}
@@ -203,7 +215,8 @@ operators:
   - {name: ReduceLogSum, since: 1, until: 18, types: {T: [f32, f64, i32, i64]}}
   - {name: ReduceLogSum, since: 18, types: {T: [f32, f64, i32, i64], T@body: [f16]}}
   - {name: ReduceLogSumExp, since: 1, until: 18, types: {T: [f32, f64, i32, i64]}}
-  - {name: ReduceLogSumExp, since: 18, types: {T: [f32, f64, i32, i64], T@body: [bf16, f16, u32, u64]}}
+  - {name: ReduceLogSumExp, since: 18, until: 19, types: {T: [f32, f64, i32, i64], T@body: [bf16, f16, u32, u64]}}
+  - {name: ReduceLogSumExp, since: 19, types: {T: [f32, f64, i32, i64], T@body: [f16]}}
   - {name: ReduceMax, since: 1, until: 12, types: {T: [f32, f64, i32, i64]}}
   - {name: ReduceMax, since: 12, until: 20, types: {T: *t2}}
   - {name: ReduceMax, since: 20, types: {T: &t37 [bool, f32, f64, i32, i64, i8, u8]}}
@@ -217,7 +230,9 @@ operators:
   - {name: ReduceSumSquare, since: 18, types: {T: [f32, f64, i32, i64], T@body: [f16]}}
   - {name: RegexFullMatch, since: 20, types: {T1: [string], T2: [bool]}}
   - {name: Relu, since: 6, until: 14, types: {T: [f32, f64]}}
-  - {name: Relu, since: 14, types: {T: [f32, f64, i32, i8], T@body: [f16]}}
+  - {name: Relu, since: 14, until: 18, types: {T: [f32, f64, i32, i8], T@body: [f16]}}
+  - {name: Relu, since: 18, until: 19, types: {T: [f32, f64, i32, i8], T@body: [f16, i64]}}
+  - {name: Relu, since: 19, types: {T: [f32, f64, i32, i8], T@body: [f16]}}
   - {name: Reshape, since: 1, until: 5, types: {T: *t6}}
   - {name: Reshape, since: 5, until: 21, types: {T: *t6, shape: [i64]}}
   - {name: Reshape, since: 21, types: {T: *t7, shape: [i64]}}
@@ -236,7 +251,9 @@ operators:
   - {name: Scatter, since: 9, until: 11, types: {T: *t6, Tind: [i32, i64]}}
   - {name: ScatterElements, since: 11, types: {T: *t6, Tind: [i32, i64]}}
   - {name: ScatterND, since: 11, types: {T: *t6}}
-  - {name: Selu, since: 6, types: {T: [f32], T@body: [f16]}}
+  - {name: Selu, since: 6, until: 18, types: {T: [f32], T@body: [f16]}}
+  - {name: Selu, since: 18, until: 19, types: {T: [f32], T@body: [f16, f64]}}
+  - {name: Selu, since: 19, types: {T: [f32], T@body: [f16]}}
   - {name: SequenceAt, since: 11, types: {I: [i32, i64], S: *t11, T: *t6}}
   - {name: SequenceConstruct, since: 11, types: {S: *t11, T: *t6}}
   - {name: SequenceEmpty, since: 11, types: {S: *t11}}
@@ -258,8 +275,14 @@ operators:
   - {name: Softmax, since: 1, until: 13, types: {T: [f32, f64]}}
   - {name: Softmax, since: 13, types: {T: [f32, f64], T@body: [f16]}}
   - {name: SoftmaxCrossEntropyLoss, since: 12, types: {T@body: [f16, f32, f64]}}
-  - {name: Softplus, since: 1, types: {T: [f32], T@body: [f16]}}
-  - {name: Softsign, since: 1, types: {T: [f32], T@body: [f16]}}
+  - {name: Softplus, since: 1, until: 6, types: {T: [f32]}}
+  - {name: Softplus, since: 6, until: 18, types: {T: [f32], T@body: [f16]}}
+  - {name: Softplus, since: 18, until: 19, types: {T: [f32], T@body: [f16, f64]}}
+  - {name: Softplus, since: 19, types: {T: [f32], T@body: [f16]}}
+  - {name: Softsign, since: 1, until: 6, types: {T: [f32]}}
+  - {name: Softsign, since: 6, until: 18, types: {T: [f32], T@body: [f16]}}
+  - {name: Softsign, since: 18, until: 19, types: {T: [f32], T@body: [f16, f64]}}
+  - {name: Softsign, since: 19, types: {T: [f32], T@body: [f16]}}
   - {name: SpaceToDepth, since: 1, types: {T: [f32, f64]}}
   - {name: Split, since: 2, types: {T: *t6}}
   - {name: SplitToSequence, since: 11, types: {I: [i32, i64], S: *t11, T: &t39 [bool, f16, f32, f64, i32, i64, string]}}
@@ -271,13 +294,15 @@ operators:
   - {name: Sub, since: 7, until: 14, types: {T: *t1}}
   - {name: Sub, since: 14, types: {T: *t0}}
   - {name: Sum, since: 6, types: {T: [f32, f64]}}
-  - {name: Swish, since: 24, types: {T@body: [f16, f32, f64]}}
+  - {name: Swish, since: 24, until: 25, types: {T@body: [f16, f32, f64]}}
   - {name: Tan, since: 7, types: {T: [f32]}}
   - {name: Tanh, since: 6, types: {T: [f32, f64]}}
   - {name: TensorScatter, since: 24, types: {T: *t6}}
   - {name: TfIdfVectorizer, since: 9, types: {T: [i32, i64, string], T1: [f32]}}
   - {name: ThresholdedRelu, since: 1, until: 10, types: {T: [f32]}}
-  - {name: ThresholdedRelu, since: 10, types: {T: [f32], T@body: [f16]}}
+  - {name: ThresholdedRelu, since: 10, until: 18, types: {T: [f32], T@body: [f16]}}
+  - {name: ThresholdedRelu, since: 18, until: 19, types: {T: [f32], T@body: [f16, f64]}}
+  - {name: ThresholdedRelu, since: 19, types: {T: [f32], T@body: [f16]}}
   - {name: Tile, since: 6, types: {T: *t19, T1: [i64]}}
   - {name: TopK, since: 1, until: 11, types: {I: [i64], T: [f32, f64]}}
   - {name: TopK, since: 11, types: {I: [i64], T: &t40 [f32, f64, i16, i32, i64, i8, u8]}}

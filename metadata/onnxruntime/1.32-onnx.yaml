@@ -42,17 +42,18 @@ operators:
   - {name: Ceil, since: 6, types: {T: [f32, f64]}}
   - {name: Celu, since: 12, until: 28, types: {T: [f32]}}
   - {name: Celu, since: 28, types: {T: [bf16, f16, f32, f64]}}
-  - {name: CenterCropPad, since: 18, types: {T@body: &t11 [bf16, bool, f16, f32, f64, i64, i8, u32, u64, u8]}}
+  - {name: CenterCropPad, since: 18, until: 21, types: {T@body: &t11 [bool, f16, f32, f64, i64, i8, u32, u64, u8]}}
+  - {name: CenterCropPad, since: 21, types: {T@body: &t12 [bf16, bool, f16, f32, f64, i64, i8, u32, u64, u8]}}
   - {name: Clip, since: 6, until: 12, types: {T: [f32]}}
-  - {name: Clip, since: 12, until: 13, types: {T: &t12 [f16, f32, f64, i32, i64, i8, u32, u64, u8]}}
-  - {name: Clip, since: 13, types: {T: *t12, T@body: [bf16, i16, u16]}}
+  - {name: Clip, since: 12, until: 13, types: {T: &t13 [f16, f32, f64, i32, i64, i8, u32, u64, u8]}}
+  - {name: Clip, since: 13, types: {T: *t13, T@body: [bf16, i16, u16]}}
   - {name: Col2Im, since: 18, types: {T: [f32]}}
   - {name: Compress, since: 9, types: {T: *t7, T1: [bool]}}
   - {name: Concat, since: 4, types: {T: *t7}}
-  - {name: ConcatFromSequence, since: 11, types: {S: &t13 [seq<bf16>, seq<bool>, seq<f16>, seq<f32>, seq<f64>, seq<i16>, seq<i32>, seq<i64>, seq<i8>, seq<string>, seq<u16>, seq<u32>, seq<u64>, seq<u8>]}}
+  - {name: ConcatFromSequence, since: 11, types: {S: &t14 [seq<bf16>, seq<bool>, seq<f16>, seq<f32>, seq<f64>, seq<i16>, seq<i32>, seq<i64>, seq<i8>, seq<string>, seq<u16>, seq<u32>, seq<u64>, seq<u8>]}}
   - {name: Constant, since: 1, types: {}}
-  - {name: ConstantOfShape, since: 9, until: 20, types: {T1: [i64], T2: &t14 [bf16, bool, f16, f32, f64, i16, i32, i64, i8, u16, u32, u64, u8]}}
-  - {name: ConstantOfShape, since: 20, types: {T1: [i64], T2: &t15 [bf16, bool, f16, f32, f64, f8e4m3fn, f8e4m3fnuz, f8e5m2, f8e5m2fnuz, i16, i32, i64, i8, u16, u32, u64, u8]}}
+  - {name: ConstantOfShape, since: 9, until: 20, types: {T1: [i64], T2: &t15 [bf16, bool, f16, f32, f64, i16, i32, i64, i8, u16, u32, u64, u8]}}
+  - {name: ConstantOfShape, since: 20, types: {T1: [i64], T2: &t16 [bf16, bool, f16, f32, f64, f8e4m3fn, f8e4m3fnuz, f8e5m2, f8e5m2fnuz, i16, i32, i64, i8, u16, u32, u64, u8]}}
   - {name: Conv, since: 1, types: {T: [f32]}}
   - {name: ConvInteger, since: 10, types: {T1: [i8, u8], T2: [i8, u8], T3: [i32]}}
   - {name: ConvTranspose, since: 1, types: {T: [f32]}}
@@ -66,10 +67,10 @@ operators:
   - {name: DepthToSpace, since: 1, until: 11, types: {T: [f32, f64]}}
   - {name: DepthToSpace, since: 11, types: {T: [f32, f64, i8, u8]}}
   - {name: DequantizeLinear, since: 10, until: 19, types: {T: [i32, i8, u8]}}
-  - {name: DequantizeLinear, since: 19, until: 21, types: {T1: &t16 [f8e4m3fn, f8e4m3fnuz, f8e5m2, f8e5m2fnuz, i32, i8, u8], T2: [f16, f32]}}
-  - {name: DequantizeLinear, since: 21, until: 23, types: {T1: &t17 [f8e4m3fn, f8e4m3fnuz, f8e5m2, f8e5m2fnuz, i16, i32, i4, i8, u16, u4, u8], T2: [f16, f32]}}
-  - {name: DequantizeLinear, since: 23, until: 25, types: {T1: *t17, T2: [f16, f32], T3: [f16, f32]}}
-  - {name: DequantizeLinear, since: 25, until: 28, types: {T1: &t18 [f8e4m3fn, f8e4m3fnuz, f8e5m2, f8e5m2fnuz, i16, i2, i32, i4, i8, u16, u2, u4, u8], T2: [f16, f32], T3: [f16, f32]}}
+  - {name: DequantizeLinear, since: 19, until: 21, types: {T1: &t17 [f8e4m3fn, f8e4m3fnuz, f8e5m2, f8e5m2fnuz, i32, i8, u8], T2: [f16, f32]}}
+  - {name: DequantizeLinear, since: 21, until: 23, types: {T1: &t18 [f8e4m3fn, f8e4m3fnuz, f8e5m2, f8e5m2fnuz, i16, i32, i4, i8, u16, u4, u8], T2: [f16, f32]}}
+  - {name: DequantizeLinear, since: 23, until: 25, types: {T1: *t18, T2: [f16, f32], T3: [f16, f32]}}
+  - {name: DequantizeLinear, since: 25, until: 28, types: {T1: &t19 [f8e4m3fn, f8e4m3fnuz, f8e5m2, f8e5m2fnuz, i16, i2, i32, i4, i8, u16, u2, u4, u8], T2: [f16, f32], T3: [f16, f32]}}
   - {name: Det, since: 11, types: {T: [f32]}}
   - {name: Div, since: 7, until: 14, types: {T: *t1}}
   - {name: Div, since: 14, types: {T: *t0}}
@@ -79,15 +80,17 @@ operators:
   - {name: DynamicQuantizeLinear, since: 11, types: {T2: [u8]}}
   - {name: DynamicSlice, since: 1, until: 10, types: {T: *t7, Tind: [i32, i64]}}
   - {name: Einsum, since: 12, until: 28, types: {T: [f32, f64, i32, i64]}}
-  - {name: Einsum, since: 28, types: {T: &t19 [bf16, f32, f64, i32, i64]}}
-  - {name: Elu, since: 6, types: {T: [f32], T@body: [f16]}}
-  - {name: Equal, since: 7, until: 11, types: {T: &t20 [bool, f32, f64, i32, i64], T1: [bool]}}
-  - {name: Equal, since: 11, until: 19, types: {T: &t21 [bool, f32, f64, i16, i32, i64, i8, u16, u32, u64, u8], T1: [bool]}}
-  - {name: Equal, since: 19, types: {T: &t22 [bool, f32, f64, i16, i32, i64, i8, string, u16, u32, u64, u8], T1: [bool]}}
+  - {name: Einsum, since: 28, types: {T: &t20 [bf16, f32, f64, i32, i64]}}
+  - {name: Elu, since: 6, until: 18, types: {T: [f32], T@body: [f16]}}
+  - {name: Elu, since: 18, until: 19, types: {T: [f32], T@body: [f16, f64]}}
+  - {name: Elu, since: 19, types: {T: [f32], T@body: [f16]}}
+  - {name: Equal, since: 7, until: 11, types: {T: &t21 [bool, f32, f64, i32, i64], T1: [bool]}}
+  - {name: Equal, since: 11, until: 19, types: {T: &t22 [bool, f32, f64, i16, i32, i64, i8, u16, u32, u64, u8], T1: [bool]}}
+  - {name: Equal, since: 19, types: {T: &t23 [bool, f32, f64, i16, i32, i64, i8, string, u16, u32, u64, u8], T1: [bool]}}
   - {name: Erf, since: 9, types: {T: [f32]}}
   - {name: Exp, since: 6, types: {T: [f32, f64]}}
-  - {name: Expand, since: 8, types: {T: &t23 [bool, f16, f32, f64, i16, i32, i64, i8, string, u16, u32, u64, u8]}}
-  - {name: EyeLike, since: 9, types: {T1: &t24 [f32, f64, i32, i64, u64], T2: *t24}}
+  - {name: Expand, since: 8, types: {T: &t24 [bool, f16, f32, f64, i16, i32, i64, i8, string, u16, u32, u64, u8]}}
+  - {name: EyeLike, since: 9, types: {T1: &t25 [f32, f64, i32, i64, u64], T2: *t25}}
   - {name: Flatten, since: 1, types: {T: *t7}}
   - {name: Floor, since: 6, types: {T: [f32, f64]}}
   - {name: GRU, since: 7, types: {T: [f32], T1: [i32]}}
@@ -107,29 +110,34 @@ operators:
   - {name: GroupNormalization, since: 18, types: {T@body: [f16, f32, f64]}}
   - {name: HammingWindow, since: 17, types: {T1: [i32, i64], T2: *t0}}
   - {name: HannWindow, since: 17, types: {T1: [i32, i64], T2: *t0}}
-  - {name: HardSigmoid, since: 6, types: {T: [f32], T@body: [f16]}}
-  - {name: HardSwish, since: 14, types: {T@body: [f16, f32]}}
+  - {name: HardSigmoid, since: 6, until: 18, types: {T: [f32], T@body: [f16]}}
+  - {name: HardSigmoid, since: 18, until: 19, types: {T: [f32], T@body: [f16, f64]}}
+  - {name: HardSigmoid, since: 19, types: {T: [f32], T@body: [f16]}}
+  - {name: HardSwish, since: 14, until: 18, types: {T@body: [f16, f32]}}
+  - {name: HardSwish, since: 18, until: 19, types: {T@body: [f16, f32, f64]}}
+  - {name: HardSwish, since: 19, types: {T@body: [f16, f32]}}
   - {name: Hardmax, since: 1, types: {T: [f32]}}
   - {name: Identity, since: 1, until: 14, types: {T: *t7}}
-  - {name: Identity, since: 14, until: 16, types: {V: &t25 [bf16, bool, f16, f32, f64, i16, i32, i64, i8, seq<bf16>, seq<bool>, seq<f16>, seq<f32>, seq<f64>, seq<i16>, seq<i32>, seq<i64>, seq<i8>, seq<string>, seq<u16>, seq<u32>, seq<u64>, seq<u8>, string, u16, u32, u64, u8]}}
-  - {name: Identity, since: 16, until: 19, types: {V: &t26 [bf16, bool, f16, f32, f64, i16, i32, i64, i8, optional<bf16>, optional<bool>, optional<f16>, optional<f32>, optional<f64>, optional<i16>, optional<i32>, optional<i64>, optional<i8>, optional<seq<bf16>>, optional<seq<bool>>, optional<seq<f16>>, optional<seq<f32>>, optional<seq<f64>>, optional<seq<i16>>, optional<seq<i32>>, optional<seq<i64>>, optional<seq<i8>>, optional<seq<string>>, optional<seq<u16>>, optional<seq<u32>>, optional<seq<u64>>, optional<seq<u8>>, optional<string>, optional<u16>, optional<u32>, optional<u64>, optional<u8>, seq<bf16>, seq<bool>, seq<f16>, seq<f32>, seq<f64>, seq<i16>, seq<i32>, seq<i64>, seq<i8>, seq<string>, seq<u16>, seq<u32>, seq<u64>, seq<u8>, string, u16, u32, u64, u8]}}
-  - {name: Identity, since: 19, types: {V: &t27 [bf16, bool, f16, f32, f64, f8e4m3fn, f8e4m3fnuz, f8e5m2, f8e5m2fnuz, i16, i32, i64, i8, optional<bf16>, optional<bool>, optional<f16>, optional<f32>, optional<f64>, optional<i16>, optional<i32>, optional<i64>, optional<i8>, optional<seq<bf16>>, optional<seq<bool>>, optional<seq<f16>>, optional<seq<f32>>, optional<seq<f64>>, optional<seq<i16>>, optional<seq<i32>>, optional<seq<i64>>, optional<seq<i8>>, optional<seq<string>>, optional<seq<u16>>, optional<seq<u32>>, optional<seq<u64>>, optional<seq<u8>>, optional<string>, optional<u16>, optional<u32>, optional<u64>, optional<u8>, seq<bf16>, seq<bool>, seq<f16>, seq<f32>, seq<f64>, seq<f8e4m3fn>, seq<f8e4m3fnuz>, seq<f8e5m2>, seq<f8e5m2fnuz>, seq<i16>, seq<i32>, seq<i64>, seq<i8>, seq<string>, seq<u16>, seq<u32>, seq<u64>, seq<u8>, string, u16, u32, u64, u8]}}
+  - {name: Identity, since: 14, until: 16, types: {V: &t26 [bf16, bool, f16, f32, f64, i16, i32, i64, i8, seq<bf16>, seq<bool>, seq<f16>, seq<f32>, seq<f64>, seq<i16>, seq<i32>, seq<i64>, seq<i8>, seq<string>, seq<u16>, seq<u32>, seq<u64>, seq<u8>, string, u16, u32, u64, u8]}}
+  - {name: Identity, since: 16, until: 19, types: {V: &t27 [bf16, bool, f16, f32, f64, i16, i32, i64, i8, optional<bf16>, optional<bool>, optional<f16>, optional<f32>, optional<f64>, optional<i16>, optional<i32>, optional<i64>, optional<i8>, optional<seq<bf16>>, optional<seq<bool>>, optional<seq<f16>>, optional<seq<f32>>, optional<seq<f64>>, optional<seq<i16>>, optional<seq<i32>>, optional<seq<i64>>, optional<seq<i8>>, optional<seq<string>>, optional<seq<u16>>, optional<seq<u32>>, optional<seq<u64>>, optional<seq<u8>>, optional<string>, optional<u16>, optional<u32>, optional<u64>, optional<u8>, seq<bf16>, seq<bool>, seq<f16>, seq<f32>, seq<f64>, seq<i16>, seq<i32>, seq<i64>, seq<i8>, seq<string>, seq<u16>, seq<u32>, seq<u64>, seq<u8>, string, u16, u32, u64, u8]}}
+  - {name: Identity, since: 19, types: {V: &t28 [bf16, bool, f16, f32, f64, f8e4m3fn, f8e4m3fnuz, f8e5m2, f8e5m2fnuz, i16, i32, i64, i8, optional<bf16>, optional<bool>, optional<f16>, optional<f32>, optional<f64>, optional<i16>, optional<i32>, optional<i64>, optional<i8>, optional<seq<bf16>>, optional<seq<bool>>, optional<seq<f16>>, optional<seq<f32>>, optional<seq<f64>>, optional<seq<i16>>, optional<seq<i32>>, optional<seq<i64>>, optional<seq<i8>>, optional<seq<string>>, optional<seq<u16>>, optional<seq<u32>>, optional<seq<u64>>, optional<seq<u8>>, optional<string>, optional<u16>, optional<u32>, optional<u64>, optional<u8>, seq<bf16>, seq<bool>, seq<f16>, seq<f32>, seq<f64>, seq<f8e4m3fn>, seq<f8e4m3fnuz>, seq<f8e5m2>, seq<f8e5m2fnuz>, seq<i16>, seq<i32>, seq<i64>, seq<i8>, seq<string>, seq<u16>, seq<u32>, seq<u64>, seq<u8>, string, u16, u32, u64, u8]}}
   - {name: If, since: 1, until: 13, types: {B: [bool], V: *t7}}
-  - {name: If, since: 13, until: 16, types: {B: [bool], V: *t25}}
-  - {name: If, since: 16, until: 19, types: {B: [bool], V: *t26}}
-  - {name: If, since: 19, types: {B: [bool], V: *t27}}
+  - {name: If, since: 13, until: 16, types: {B: [bool], V: *t26}}
+  - {name: If, since: 16, until: 19, types: {B: [bool], V: *t27}}
+  - {name: If, since: 19, types: {B: [bool], V: *t28}}
   - {name: ImageScaler, since: 1, until: 10, types: {T: [f32]}}
   - {name: InstanceNormalization, since: 6, types: {T: [f32]}}
   - {name: IsInf, since: 10, until: 20, types: {T1: [f32, f64], T2: [bool]}}
-  - {name: IsInf, since: 20, types: {T1: &t28 [bf16, f16, f32, f64, f8e4m3fn, f8e4m3fnuz, f8e5m2, f8e5m2fnuz], T2: [bool]}}
+  - {name: IsInf, since: 20, types: {T1: &t29 [bf16, f16, f32, f64, f8e4m3fn, f8e4m3fnuz, f8e5m2, f8e5m2fnuz], T2: [bool]}}
   - {name: IsNaN, since: 9, until: 20, types: {T1: [f16, f32, f64], T2: [bool]}}
-  - {name: IsNaN, since: 20, types: {T1: *t28, T2: [bool]}}
+  - {name: IsNaN, since: 20, types: {T1: *t29, T2: [bool]}}
   - {name: LRN, since: 1, types: {T: [f32]}}
   - {name: LSTM, since: 7, types: {T: [f32], T1: [i32]}}
   - {name: LayerNormalization, since: 1, until: 17, types: {T: [bf16], U: [f32], V: [bf16], T@1: [f16], U@1: [f32], V@1: [f16], T@2: [f32], U@2: [f32], V@2: [f32], T@3: [f64], U@3: [f32], V@3: [f64]}}
   - {name: LayerNormalization, since: 17, types: {T: [bf16, f16, f32, f64], U: [f32]}}
   - {name: LeakyRelu, since: 6, until: 16, types: {T: [f32]}}
-  - {name: LeakyRelu, since: 16, types: {T: [f32], T@body: [f16, f64]}}
+  - {name: LeakyRelu, since: 16, until: 19, types: {T: [f32], T@body: [f16, f64]}}
+  - {name: LeakyRelu, since: 19, types: {T: [f32], T@body: [f16]}}
   - {name: Less, since: 7, until: 9, types: {T: [f32, f64], T1: [bool]}}
   - {name: Less, since: 9, types: {T: *t0, T1: [bool]}}
   - {name: LessOrEqual, since: 12, types: {T: *t0, T1: [bool], T@body: [f16]}}
@@ -138,9 +146,9 @@ operators:
   - {name: LogSoftmax, since: 1, until: 13, types: {T: [f32, f64]}}
   - {name: LogSoftmax, since: 13, types: {T: [f32, f64], T@body: [f16]}}
   - {name: Loop, since: 1, until: 13, types: {B: [bool], I: [i64], V: *t7}}
-  - {name: Loop, since: 13, until: 16, types: {B: [bool], I: [i64], V: *t25}}
-  - {name: Loop, since: 16, until: 19, types: {B: [bool], I: [i64], V: *t26}}
-  - {name: Loop, since: 19, types: {B: [bool], I: [i64], V: *t27}}
+  - {name: Loop, since: 13, until: 16, types: {B: [bool], I: [i64], V: *t26}}
+  - {name: Loop, since: 16, until: 19, types: {B: [bool], I: [i64], V: *t27}}
+  - {name: Loop, since: 19, types: {B: [bool], I: [i64], V: *t28}}
   - {name: LpNormalization, since: 1, types: {T: [f32, f64]}}
   - {name: LpPool, since: 2, types: {T: [f32]}}
   - {name: MatMul, since: 1, until: 9, types: {T: [f32, f64]}}
@@ -148,46 +156,51 @@ operators:
   - {name: MatMulInteger, since: 10, types: {T1: [i8, u8], T2: [i8, u8], T3: [i32]}}
   - {name: Max, since: 6, until: 8, types: {T: [f32]}}
   - {name: Max, since: 8, until: 12, types: {T: [f32, f64]}}
-  - {name: Max, since: 12, types: {T: *t12}}
+  - {name: Max, since: 12, types: {T: *t13}}
   - {name: MaxPool, since: 1, until: 8, types: {T: [f32]}}
   - {name: MaxPool, since: 8, until: 12, types: {I: [i64], T: [f32, f64]}}
   - {name: MaxPool, since: 12, types: {I: [i64], T: [f32, f64, i8, u8]}}
   - {name: MaxRoiPool, since: 1, until: 22, types: {T: [f32]}}
   - {name: MaxUnpool, since: 9, types: {T1: [f32], T2: [i64]}}
   - {name: Mean, since: 6, types: {T: [f32]}}
-  - {name: MeanVarianceNormalization, since: 1, until: 9, types: {T: [f32]}}
-  - {name: MeanVarianceNormalization, since: 9, types: {T: [f32], T@body: [f16]}}
+  - {name: MeanVarianceNormalization, since: 1, until: 11, types: {T: [f32]}}
+  - {name: MeanVarianceNormalization, since: 11, until: 13, types: {T: [f32], T@body: [f16]}}
+  - {name: MeanVarianceNormalization, since: 13, until: 14, types: {T: [f32]}}
+  - {name: MeanVarianceNormalization, since: 14, until: 18, types: {T: [f32], T@body: [f16]}}
+  - {name: MeanVarianceNormalization, since: 18, until: 19, types: {T: [f32]}}
+  - {name: MeanVarianceNormalization, since: 19, types: {T: [f32], T@body: [f16]}}
   - {name: MelWeightMatrix, since: 17, types: {T1: [i32, i64], T2: [f32], T3: *t0}}
-  - {name: MemcpyFromHost, since: 1, types: {T: &t29 [bf16, bool, f16, f32, f64, f8e4m3fn, f8e4m3fnuz, f8e5m2, f8e5m2fnuz, i16, i32, i64, i8, seq<bf16>, seq<bool>, seq<f16>, seq<f32>, seq<f64>, seq<f8e4m3fn>, seq<f8e4m3fnuz>, seq<f8e5m2>, seq<f8e5m2fnuz>, seq<i16>, seq<i32>, seq<i64>, seq<i8>, seq<u16>, seq<u32>, seq<u64>, seq<u8>, u16, u32, u64, u8]}}
-  - {name: MemcpyToHost, since: 1, types: {T: *t29}}
+  - {name: MemcpyFromHost, since: 1, types: {T: &t30 [bf16, bool, f16, f32, f64, f8e4m3fn, f8e4m3fnuz, f8e5m2, f8e5m2fnuz, i16, i32, i64, i8, seq<bf16>, seq<bool>, seq<f16>, seq<f32>, seq<f64>, seq<f8e4m3fn>, seq<f8e4m3fnuz>, seq<f8e5m2>, seq<f8e5m2fnuz>, seq<i16>, seq<i32>, seq<i64>, seq<i8>, seq<u16>, seq<u32>, seq<u64>, seq<u8>, u16, u32, u64, u8]}}
+  - {name: MemcpyToHost, since: 1, types: {T: *t30}}
   - {name: Min, since: 6, until: 8, types: {T: [f32]}}
   - {name: Min, since: 8, until: 12, types: {T: [f32, f64]}}
-  - {name: Min, since: 12, types: {T: *t12}}
-  - {name: Mish, since: 18, until: 22, types: {T@body: [f16, f32, f64]}}
-  - {name: Mish, since: 22, types: {T@body: [f16, f32]}}
-  - {name: Mod, since: 10, types: {T: &t30 [f16, f32, f64, i16, i32, i64, i8, u16, u32, u64, u8]}}
+  - {name: Min, since: 12, types: {T: *t13}}
+  - {name: Mish, since: 18, until: 19, types: {T@body: [f16, f32, f64]}}
+  - {name: Mish, since: 19, types: {T@body: [f16, f32]}}
+  - {name: Mod, since: 10, types: {T: &t31 [f16, f32, f64, i16, i32, i64, i8, u16, u32, u64, u8]}}
   - {name: Mul, since: 7, until: 14, types: {T: *t1}}
   - {name: Mul, since: 14, types: {T: *t0}}
   - {name: Multinomial, since: 7, until: 22, types: {T1: [f32], T2: [i32, i64]}}
-  - {name: Neg, since: 6, types: {T: &t31 [f32, f64, i16, i32, i64, i8]}}
+  - {name: Neg, since: 6, types: {T: &t32 [f32, f64, i16, i32, i64, i8]}}
   - {name: NegativeLogLikelihoodLoss, since: 12, types: {T@body: [f16, f32, f64]}}
   - {name: NonMaxSuppression, since: 10, types: {}}
-  - {name: NonZero, since: 9, types: {T: &t32 [bool, f32, i32, i64, u8]}}
+  - {name: NonZero, since: 9, types: {T: &t33 [bool, f32, i32, i64, u8]}}
   - {name: Not, since: 1, types: {T: [bool]}}
   - {name: OneHot, since: 9, until: 28, types: {T1: [f32], T2: [i64], T3: [i64, string], T1@1: [f32, i32, i64], T2@1: [f32], T3@1: [f32], T1@2: [i32, i64], T2@2: [i32], T3@2: [f32], T1@3: [i64], T2@3: [f32], T3@3: [i32], T1@4: [i64], T2@4: [i64], T3@4: [f32, i64, string]}}
   - {name: OneHot, since: 28, types: {T1: [f32], T2: [i64], T3: [i64, string], T1@1: [f32, i32, i64], T2@1: [f32], T3@1: [f32], T1@2: [i32], T2@2: [i32], T3@2: [bf16, f32], T1@3: [i64], T2@3: [f32], T3@3: [i32], T1@4: [i64], T2@4: [i32, i64], T3@4: [f32], T1@5: [i64], T2@5: [i64], T3@5: [bf16, i64, string]}}
-  - {name: Optional, since: 15, until: 28, types: {O: &t33 [optional<bf16>, optional<bool>, optional<f16>, optional<f32>, optional<f64>, optional<i16>, optional<i32>, optional<i64>, optional<i8>, optional<seq<bf16>>, optional<seq<bool>>, optional<seq<f16>>, optional<seq<f32>>, optional<seq<f64>>, optional<seq<i16>>, optional<seq<i32>>, optional<seq<i64>>, optional<seq<i8>>, optional<seq<string>>, optional<seq<u16>>, optional<seq<u32>>, optional<seq<u64>>, optional<seq<u8>>, optional<string>, optional<u16>, optional<u32>, optional<u64>, optional<u8>], V: *t25}}
-  - {name: OptionalGetElement, since: 15, until: 18, types: {O: *t33, V: *t25}}
-  - {name: OptionalGetElement, since: 18, until: 28, types: {O: *t26, V: *t25}}
-  - {name: OptionalHasElement, since: 15, until: 18, types: {B: [bool], O: *t33}}
-  - {name: OptionalHasElement, since: 18, until: 28, types: {B: [bool], O: *t26}}
+  - {name: Optional, since: 15, until: 28, types: {O: &t34 [optional<bf16>, optional<bool>, optional<f16>, optional<f32>, optional<f64>, optional<i16>, optional<i32>, optional<i64>, optional<i8>, optional<seq<bf16>>, optional<seq<bool>>, optional<seq<f16>>, optional<seq<f32>>, optional<seq<f64>>, optional<seq<i16>>, optional<seq<i32>>, optional<seq<i64>>, optional<seq<i8>>, optional<seq<string>>, optional<seq<u16>>, optional<seq<u32>>, optional<seq<u64>>, optional<seq<u8>>, optional<string>, optional<u16>, optional<u32>, optional<u64>, optional<u8>], V: *t26}}
+  - {name: OptionalGetElement, since: 15, until: 18, types: {O: *t34, V: *t26}}
+  - {name: OptionalGetElement, since: 18, until: 28, types: {O: *t27, V: *t26}}
+  - {name: OptionalHasElement, since: 15, until: 18, types: {B: [bool], O: *t34}}
+  - {name: OptionalHasElement, since: 18, until: 28, types: {B: [bool], O: *t27}}
   - {name: Or, since: 7, types: {T: [bool], T1: [bool]}}
   - {name: PRelu, since: 7, until: 16, types: {T: [f32]}}
-  - {name: PRelu, since: 16, types: {T: [f32], T@body: &t34 [f16, f64, i32, i64, u32]}}
+  - {name: PRelu, since: 16, until: 19, types: {T: [f32], T@body: &t35 [f16, f64, i32, i64, u32]}}
+  - {name: PRelu, since: 19, types: {T: [f32], T@body: [f16]}}
   - {name: Pad, since: 2, until: 11, types: {T: [f32, f64]}}
-  - {name: Pad, since: 11, until: 13, types: {T: &t35 [f32, f64, i32, i64, i8, u32, u64, u8]}}
-  - {name: Pad, since: 13, until: 21, types: {T: &t36 [bool, f32, f64, i32, i64, i8, u32, u64, u8]}}
-  - {name: Pad, since: 21, types: {T: &t37 [bf16, bool, f32, f64, i32, i64, i8, u32, u64, u8]}}
+  - {name: Pad, since: 11, until: 13, types: {T: &t36 [f32, f64, i32, i64, i8, u32, u64, u8]}}
+  - {name: Pad, since: 13, until: 21, types: {T: &t37 [bool, f32, f64, i32, i64, i8, u32, u64, u8]}}
+  - {name: Pad, since: 21, types: {T: &t38 [bf16, bool, f32, f64, i32, i64, i8, u32, u64, u8]}}
   - {name: ParametricSoftplus, since: 1, until: 10, types: {T: [f32]}}
   - {name: Pow, since: 7, until: 12, types: {T: [f32, f64]}}
   - {name: Pow, since: 12, types: {T: [f32, f64, i32, i64], T1: [f32, f64, i32, i64]}}
@@ -195,17 +208,17 @@ operators:
   - {name: QLinearMatMul, since: 10, until: 21, types: {T1: [i8], T2: [i8], T3: [i8], T1@1: [u8], T2@1: [i8, u8], T3@1: [u8]}}
   - {name: QLinearMatMul, since: 21, types: {T1: [i8], T2: [i8], T3: [i8], TS: [f32], T1@1: [u8], T2@1: [i8, u8], T3@1: [u8], TS@1: [f32]}}
   - {name: QuantizeLinear, since: 10, until: 19, types: {T1: [f32], T2: [i8, u8]}}
-  - {name: QuantizeLinear, since: 19, until: 21, types: {T1: [f16, f32], T2: &t38 [f8e4m3fn, f8e4m3fnuz, f8e5m2, f8e5m2fnuz, i8, u8]}}
-  - {name: QuantizeLinear, since: 21, until: 23, types: {T1: [f16, f32], T2: &t39 [f8e4m3fn, f8e4m3fnuz, f8e5m2, f8e5m2fnuz, i16, i4, i8, u16, u4, u8]}}
-  - {name: QuantizeLinear, since: 23, until: 25, types: {T1: [f16, f32], T2: [f16, f32], T3: *t39}}
-  - {name: QuantizeLinear, since: 25, until: 28, types: {T1: [f16, f32], T2: [f16, f32], T3: &t40 [f8e4m3fn, f8e4m3fnuz, f8e5m2, f8e5m2fnuz, i16, i2, i4, i8, u16, u2, u4, u8]}}
+  - {name: QuantizeLinear, since: 19, until: 21, types: {T1: [f16, f32], T2: &t39 [f8e4m3fn, f8e4m3fnuz, f8e5m2, f8e5m2fnuz, i8, u8]}}
+  - {name: QuantizeLinear, since: 21, until: 23, types: {T1: [f16, f32], T2: &t40 [f8e4m3fn, f8e4m3fnuz, f8e5m2, f8e5m2fnuz, i16, i4, i8, u16, u4, u8]}}
+  - {name: QuantizeLinear, since: 23, until: 25, types: {T1: [f16, f32], T2: [f16, f32], T3: *t40}}
+  - {name: QuantizeLinear, since: 25, until: 28, types: {T1: [f16, f32], T2: [f16, f32], T3: &t41 [f8e4m3fn, f8e4m3fnuz, f8e5m2, f8e5m2fnuz, i16, i2, i4, i8, u16, u2, u4, u8]}}
   - {name: RMSNormalization, since: 23, types: {T: [f16], V: [f16], T@1: [f32], V@1: [f32], T@2: [f64], V@2: [f64]}}
   - {name: RNN, since: 7, types: {T: [f32], T1: [i32]}}
   - {name: RandomNormal, since: 1, until: 22, types: {T: [f32, f64]}}
   - {name: RandomNormalLike, since: 1, until: 22, types: {T1: *t7, T2: [f32, f64]}}
   - {name: RandomUniform, since: 1, until: 22, types: {T: [f32, f64]}}
   - {name: RandomUniformLike, since: 1, until: 22, types: {T1: *t7, T2: [f32, f64]}}
-  - {name: Range, since: 11, types: {T: &t41 [f32, f64, i16, i32, i64]}}
+  - {name: Range, since: 11, types: {T: &t42 [f32, f64, i16, i32, i64]}}
   - {name: Reciprocal, since: 6, types: {T: [f32, f64]}}
   - {name: ReduceL1, since: 1, until: 18, types: {T: [f32, f64, i32, i64]}}
   - {name: ReduceL1, since: 18, types: {T: [f32, f64, i32, i64], T@body: [f16]}}
@@ -215,22 +228,25 @@ operators:
   - {name: ReduceLogSum, since: 18, until: 28, types: {T: [f32, f64, i32, i64], T@body: [f16]}}
   - {name: ReduceLogSum, since: 28, types: {T@body: [f16, f32, f64]}}
   - {name: ReduceLogSumExp, since: 1, until: 18, types: {T: [f32, f64, i32, i64]}}
-  - {name: ReduceLogSumExp, since: 18, until: 28, types: {T: [f32, f64, i32, i64], T@body: [bf16, f16, u32, u64]}}
+  - {name: ReduceLogSumExp, since: 18, until: 19, types: {T: [f32, f64, i32, i64], T@body: [bf16, f16, u32, u64]}}
+  - {name: ReduceLogSumExp, since: 19, until: 28, types: {T: [f32, f64, i32, i64], T@body: [f16]}}
   - {name: ReduceLogSumExp, since: 28, types: {T@body: [bf16, f16, f32, f64]}}
   - {name: ReduceMax, since: 1, until: 12, types: {T: [f32, f64, i32, i64]}}
   - {name: ReduceMax, since: 12, until: 20, types: {T: *t2}}
-  - {name: ReduceMax, since: 20, types: {T: &t42 [bool, f32, f64, i32, i64, i8, u8]}}
+  - {name: ReduceMax, since: 20, types: {T: &t43 [bool, f32, f64, i32, i64, i8, u8]}}
   - {name: ReduceMean, since: 1, types: {T: [f32, f64, i32, i64]}}
   - {name: ReduceMin, since: 1, until: 12, types: {T: [f32, f64, i32, i64]}}
   - {name: ReduceMin, since: 12, until: 20, types: {T: *t2}}
-  - {name: ReduceMin, since: 20, types: {T: *t42}}
+  - {name: ReduceMin, since: 20, types: {T: *t43}}
   - {name: ReduceProd, since: 1, types: {T: [f32, f64, i32, i64]}}
   - {name: ReduceSum, since: 1, types: {T: [f32, f64, i32, i64]}}
   - {name: ReduceSumSquare, since: 1, until: 18, types: {T: [f32, f64, i32, i64]}}
   - {name: ReduceSumSquare, since: 18, types: {T: [f32, f64, i32, i64], T@body: [f16]}}
   - {name: RegexFullMatch, since: 20, types: {T1: [string], T2: [bool]}}
   - {name: Relu, since: 6, until: 14, types: {T: [f32, f64]}}
-  - {name: Relu, since: 14, types: {T: [f32, f64, i32, i8], T@body: [f16]}}
+  - {name: Relu, since: 14, until: 18, types: {T: [f32, f64, i32, i8], T@body: [f16]}}
+  - {name: Relu, since: 18, until: 19, types: {T: [f32, f64, i32, i8], T@body: [f16, i64]}}
+  - {name: Relu, since: 19, types: {T: [f32, f64, i32, i8], T@body: [f16]}}
   - {name: Reshape, since: 1, until: 5, types: {T: *t7}}
   - {name: Reshape, since: 5, until: 21, types: {T: *t7, shape: [i64]}}
   - {name: Reshape, since: 21, types: {T: *t8, shape: [i64]}}
@@ -249,14 +265,16 @@ operators:
   - {name: Scatter, since: 9, until: 11, types: {T: *t7, Tind: [i32, i64]}}
   - {name: ScatterElements, since: 11, types: {T: *t7, Tind: [i32, i64]}}
   - {name: ScatterND, since: 11, types: {T: *t7}}
-  - {name: Selu, since: 6, types: {T: [f32], T@body: [f16]}}
-  - {name: SequenceAt, since: 11, types: {I: [i32, i64], S: *t13, T: *t7}}
-  - {name: SequenceConstruct, since: 11, types: {S: *t13, T: *t7}}
-  - {name: SequenceEmpty, since: 11, types: {S: *t13}}
-  - {name: SequenceErase, since: 11, types: {I: [i32, i64], S: *t13}}
-  - {name: SequenceInsert, since: 11, types: {I: [i32, i64], S: *t13}}
-  - {name: SequenceLength, since: 11, types: {I: [i64], S: *t13}}
-  - {name: SequenceMap, since: 17, types: {S@body: &t43 [seq<bool>, seq<complex128>, seq<complex64>, seq<f16>, seq<f32>, seq<f64>, seq<i16>, seq<i32>, seq<i64>, seq<i8>, seq<string>, seq<u16>, seq<u32>, seq<u64>, seq<u8>]}}
+  - {name: Selu, since: 6, until: 18, types: {T: [f32], T@body: [f16]}}
+  - {name: Selu, since: 18, until: 19, types: {T: [f32], T@body: [f16, f64]}}
+  - {name: Selu, since: 19, types: {T: [f32], T@body: [f16]}}
+  - {name: SequenceAt, since: 11, types: {I: [i32, i64], S: *t14, T: *t7}}
+  - {name: SequenceConstruct, since: 11, types: {S: *t14, T: *t7}}
+  - {name: SequenceEmpty, since: 11, types: {S: *t14}}
+  - {name: SequenceErase, since: 11, types: {I: [i32, i64], S: *t14}}
+  - {name: SequenceInsert, since: 11, types: {I: [i32, i64], S: *t14}}
+  - {name: SequenceLength, since: 11, types: {I: [i64], S: *t14}}
+  - {name: SequenceMap, since: 17, types: {S@body: &t44 [seq<bool>, seq<complex128>, seq<complex64>, seq<f16>, seq<f32>, seq<f64>, seq<i16>, seq<i32>, seq<i64>, seq<i8>, seq<string>, seq<u16>, seq<u32>, seq<u64>, seq<u8>]}}
   - {name: Shape, since: 1, until: 21, types: {T: *t7, T1: [i64]}}
   - {name: Shape, since: 21, types: {T: *t8, T1: [i64]}}
   - {name: Shrink, since: 9, types: {T: *t3}}
@@ -265,17 +283,23 @@ operators:
   - {name: SimplifiedLayerNormalization, since: 1, types: {T: [bf16], U: [f32], V: [bf16], T@1: [f16], U@1: [f32], V@1: [f16], T@2: [f32], U@2: [f32], V@2: [f32], T@3: [f64], U@3: [f32], V@3: [f64]}}
   - {name: Sin, since: 7, types: {T: [f32, f64]}}
   - {name: Sinh, since: 9, types: {T: [f32]}}
-  - {name: Size, since: 1, types: {T: *t22, T1: [i64]}}
+  - {name: Size, since: 1, types: {T: *t23, T1: [i64]}}
   - {name: Slice, since: 1, until: 10, types: {T: *t7}}
   - {name: Slice, since: 10, types: {T: *t7, Tind: [i32, i64]}}
   - {name: Softmax, since: 1, until: 13, types: {T: [f32, f64]}}
   - {name: Softmax, since: 13, types: {T: [f32, f64], T@body: [f16]}}
   - {name: SoftmaxCrossEntropyLoss, since: 12, types: {T@body: [f16, f32, f64]}}
-  - {name: Softplus, since: 1, types: {T: [f32], T@body: [f16]}}
-  - {name: Softsign, since: 1, types: {T: [f32], T@body: [f16]}}
+  - {name: Softplus, since: 1, until: 6, types: {T: [f32]}}
+  - {name: Softplus, since: 6, until: 18, types: {T: [f32], T@body: [f16]}}
+  - {name: Softplus, since: 18, until: 19, types: {T: [f32], T@body: [f16, f64]}}
+  - {name: Softplus, since: 19, types: {T: [f32], T@body: [f16]}}
+  - {name: Softsign, since: 1, until: 6, types: {T: [f32]}}
+  - {name: Softsign, since: 6, until: 18, types: {T: [f32], T@body: [f16]}}
+  - {name: Softsign, since: 18, until: 19, types: {T: [f32], T@body: [f16, f64]}}
+  - {name: Softsign, since: 19, types: {T: [f32], T@body: [f16]}}
   - {name: SpaceToDepth, since: 1, types: {T: [f32, f64, i8, u8]}}
   - {name: Split, since: 2, types: {T: *t7}}
-  - {name: SplitToSequence, since: 11, types: {I: [i32, i64], S: *t13, T: &t44 [bool, f16, f32, f64, i32, i64, string]}}
+  - {name: SplitToSequence, since: 11, types: {I: [i32, i64], S: *t14, T: &t45 [bool, f16, f32, f64, i32, i64, string]}}
   - {name: Sqrt, since: 6, types: {T: [f32, f64]}}
   - {name: Squeeze, since: 1, types: {T: *t7}}
   - {name: StringConcat, since: 20, types: {T: [string]}}
@@ -285,23 +309,25 @@ operators:
   - {name: Sub, since: 14, types: {T: *t0}}
   - {name: Sum, since: 6, types: {T: [f32, f64]}}
   - {name: SwiGLU, since: 28, types: {T@body: [bf16, f16, f32, f64]}}
-  - {name: Swish, since: 24, types: {T@body: [f16, f32, f64]}}
+  - {name: Swish, since: 24, until: 25, types: {T@body: [f16, f32, f64]}}
   - {name: Tan, since: 7, types: {T: [f32]}}
   - {name: Tanh, since: 6, types: {T: [f32, f64]}}
-  - {name: TensorScatter, since: 24, types: {T: *t14}}
+  - {name: TensorScatter, since: 24, types: {T: *t15}}
   - {name: TfIdfVectorizer, since: 9, types: {T: [i32, i64, string], T1: [f32]}}
   - {name: ThresholdedRelu, since: 1, until: 10, types: {T: [f32]}}
-  - {name: ThresholdedRelu, since: 10, types: {T: [f32], T@body: [f16]}}
-  - {name: Tile, since: 6, types: {T: *t22, T1: [i64]}}
+  - {name: ThresholdedRelu, since: 10, until: 18, types: {T: [f32], T@body: [f16]}}
+  - {name: ThresholdedRelu, since: 18, until: 19, types: {T: [f32], T@body: [f16, f64]}}
+  - {name: ThresholdedRelu, since: 19, types: {T: [f32], T@body: [f16]}}
+  - {name: Tile, since: 6, types: {T: *t23, T1: [i64]}}
   - {name: TopK, since: 1, until: 11, types: {I: [i64], T: [f32, f64]}}
-  - {name: TopK, since: 11, types: {I: [i64], T: &t45 [f32, f64, i16, i32, i64, i8, u8]}}
+  - {name: TopK, since: 11, types: {I: [i64], T: &t46 [f32, f64, i16, i32, i64, i8, u8]}}
   - {name: Transpose, since: 1, until: 21, types: {T: *t7}}
   - {name: Transpose, since: 21, until: 25, types: {T: *t9}}
   - {name: Transpose, since: 25, types: {T: *t5}}
-  - {name: Trilu, since: 14, types: {T: *t20}}
-  - {name: Unique, since: 11, until: 28, types: {T: &t46 [f32, f64, i64, i8, string]}}
-  - {name: Unique, since: 28, types: {T: &t47 [bf16, f32, f64, i64, i8, string]}}
+  - {name: Trilu, since: 14, types: {T: *t21}}
+  - {name: Unique, since: 11, until: 28, types: {T: &t47 [f32, f64, i64, i8, string]}}
+  - {name: Unique, since: 28, types: {T: &t48 [bf16, f32, f64, i64, i8, string]}}
   - {name: Unsqueeze, since: 1, types: {T: *t7}}
   - {name: Upsample, since: 7, until: 10, types: {T: [f32, i32, i8, u8]}}
-  - {name: Where, since: 9, types: {T: &t48 [f32, f64, i32, i64, i8, string, u32, u8]}}
+  - {name: Where, since: 9, types: {T: &t49 [f32, f64, i32, i64, i8, string, u32, u8]}}
   - {name: Xor, since: 7, types: {T: [bool], T1: [bool]}}
