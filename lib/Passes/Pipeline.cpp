@@ -147,6 +147,8 @@ static constexpr Pass passes[] = {
     {"optimize", "Run the four passes above as mgconvert does", true, onnxPass<optimize>},
     {"unsigned-activations", "Store the 8-bit activations of quantised layers as u8", true,
      onnxPass<makeActivationsUnsigned>},
+    {"expand-weight-scales", "Let a runtime dequantise a float layer's weights on loading", true,
+     onnxPass<expandWeightScales>},
     {"convert-opset", "Apply --opset", true, retarget},
     {"legalize-types", "Widen element types that ONNX or ONNX Runtime lacks", true,
      onnxPass<legalizeTypes>},
@@ -197,6 +199,7 @@ Problems mg::convertToOnnx(Model &model, const PassOptions &options) {
   runIf(isNative, onnxPass<makeActivationsUnsigned>);
 
   size_t optimizedSize = countNodes(model);
+  runIf(isNative, onnxPass<expandWeightScales>);
   runIf(true, retarget);
   runIf(optimizes || retargets, onnxPass<legalizeTypes>);
   runIf(optimizes && countNodes(model) != optimizedSize, [&](Model &, const PassOptions &) {

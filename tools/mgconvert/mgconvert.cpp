@@ -83,7 +83,9 @@ static Error write(const Model &model) {
   Expected<std::unique_ptr<OutputFile>> file = OutputFile::create(outputPath);
   if (!file)
     return file.takeError();
-  if (Error error = writeText(model, **file, {.fullWeights = true, .inferredTypes = true}))
+  // A lowered model declares no types of its own.
+  bool isLowered = bool(model.meta.get("source_format"));
+  if (Error error = writeText(model, **file, {.fullWeights = true, .inferredTypes = isLowered}))
     return error;
   return (*file)->commit();
 }

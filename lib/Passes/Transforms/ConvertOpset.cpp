@@ -20,10 +20,6 @@ struct Move {
   void refuse(StringRef feature) const {
     r.fail(Fault::Unsupported, "operator set {} has no {} {}", to, displayName(node), feature);
   }
-  void dropIfAll(StringRef attribute, int64_t neutral) const {
-    if (llvm::all_of(node.attr(attribute).ints(), [&](int64_t item) { return item == neutral; }))
-      node.setAttr(attribute, {});
-  }
   void replace(Value *value) const {
     r.replace(node, value);
     r.visitNewNodes();
@@ -214,8 +210,24 @@ static void adaptFourier(const Move &m) {
 }
 
 static void adaptPool(const Move &m) {
-  if (m.lowersBelow(19))
-    m.dropIfAll("dilations", 1);
+  if (m.lowersBelow(19) &&
+      llvm::all_of(m.node.attr("dilations").ints(), [](int64_t step) { return step == 1; }))
+    m.node.setAttr("dilations", {});
+  if (!m.lowersBelow(22) || m.node.attr("ceil_mode").integer() == 0)
+    return;
+  ArrayRef<int64_t> kernel = m.node.attr("kernel_shape").ints();
+  ArrayRef<int64_t> pads = m.node.attr("pads").ints();
+  for (auto [axis, stride] :
+       llvm::enumerate(m.node.attr("strides").ints().take_front(kernel.size())))
+    if (size_t end = kernel.size() + axis;
+        kernel[axis] - (end < pads.size() ? pads[end] : 0) < stride)
+      return m.refuse("that drops a last window with no input in it");
+}
+
+/// Before version 17 the name belongs to an extension of ONNX Runtime.
+static void adaptLayerNorm(const Move &m) {
+  if (m.lowersBelow(17) && !decompose(m.r, m.node))
+    m.refuse("that also gives its statistics");
 }
 
 static void adaptBatchNorm(const Move &m) {
@@ -293,15 +305,19 @@ static void conformToSchema(const Move &m, const OpSchema &old, const OpSchema &
   if (size_t count = node.operands().size();
       count != 0 && !OpSchema::portAt(schema.operands, count - 1))
     m.refuse(format("with {}", plural(count, "operand")));
+  for (auto [position, port] : llvm::enumerate(schema.operands))
+    if (port.isRequired() && !node.operand(position))
+      m.refuse(format("without '{}'", port.name));
 }
 
 static void adapt(const Move &m) {
-  static const OpTable<Adapter> adapters = {{"AveragePool LpPool", adaptPool},
+  static const OpTable<Adapter> adapters = {{"AveragePool LpPool MaxPool", adaptPool},
                                             {"BatchNormalization", adaptBatchNorm},
                                             {"DFT", adaptFourier},
                                             {"GridSample", adaptGridSample},
                                             {"GroupNormalization", adaptGroupNorm},
                                             {"Hardmax LogSoftmax Softmax", adaptSoftmax},
+                                            {"LayerNormalization", adaptLayerNorm},
                                             {"Pad", adaptPad},
                                             {reducingOps, adaptReduce},
                                             {"Reshape", adaptReshape},

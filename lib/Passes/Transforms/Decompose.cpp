@@ -168,13 +168,15 @@ static Value *quantizer(Rewriter &r, const Node &node, Value *x) {
       return perChannel(r, real, *axis, x->rank());
     return real->rank() == 0 ? real : r.op("Squeeze", {real});
   };
+  std::optional<Ints> points = node.operand(2) ? node.operand(2)->constantInts() : Ints();
+  bool isSymmetric = points && llvm::none_of(*points, std::identity());
   Value *y = r.cast(x, ElementType::F32);
   if (!isQuantize) {
-    y = node.operand(2) ? r.sub(y, parameter(2)) : y;
+    y = isSymmetric ? y : r.sub(y, parameter(2));
     return r.cast(r.mul(y, parameter(1)), node.result()->element());
   }
   y = r.op("Round", {r.div(y, parameter(1))});
-  y = node.operand(2) ? r.add(y, parameter(2)) : y;
+  y = isSymmetric ? y : r.add(y, parameter(2));
   auto [least, greatest] = finiteRange(stored);
   return r.cast(r.op("Clip", {y, r.like(y, least), r.like(y, greatest)}), stored);
 }

@@ -37,11 +37,11 @@ private:
 
 } // namespace
 
-/// Parameters spread both ways through the operators that only move data.
+/// Parameters spread both ways through the operators that only pick among their operands.
 void Dequantizer::findParameters() {
   for (Node &node : graph.nodes()) {
     std::optional<Affine> affine = affineIf(node, "QuantizeLinear");
-    for (size_t position : movedOperands(node))
+    for (size_t position : pickedOperands(node))
       if (auto known = parameters.find(node.operand(position)); known != parameters.end())
         affine = known->second;
     for (const Value *result : node.results())
@@ -53,7 +53,7 @@ void Dequantizer::findParameters() {
       parameters.try_emplace(node.operand(0), *affine);
     for (const Value *result : node.results())
       if (auto known = parameters.find(result); known != parameters.end())
-        for (Affine affine = known->second; size_t position : movedOperands(node))
+        for (Affine affine = known->second; size_t position : pickedOperands(node))
           if (node.operand(position) && !storedConstant(node.operand(position)))
             parameters.try_emplace(node.operand(position), affine);
   }
@@ -80,7 +80,7 @@ void Dequantizer::visit(Node &node) {
       node.result()->replaceAllUsesWith(real);
     return;
   }
-  SmallVector<size_t, 2> moved = movedOperands(node);
+  SmallVector<size_t, 2> moved = pickedOperands(node);
   auto known = parameters.find(node.result());
   if (moved.empty() || known == parameters.end())
     return;

@@ -68,8 +68,15 @@ static void cancel(Rewriter &r, Value *value) {
 
 namespace {
 
-/// The permutations that each value has been offered in one round.
-using Attempts = llvm::DenseMap<const Value *, SmallVector<size_t, 2>>;
+/// What the regions of one round have tried. Limiting it keeps the round linear.
+struct Attempts {
+  static constexpr size_t mostPerValue = 4;
+  static constexpr size_t mostPerNode = 16;
+
+  /// The hashes of the permutations that each value was offered.
+  llvm::DenseMap<const Value *, SmallVector<size_t, 2>> values;
+  llvm::DenseMap<const Node *, size_t> nodes;
+};
 
 /// Connected nodes that could all adopt one permutation, and the values between and around them.
 class Region {
@@ -107,15 +114,14 @@ private:
 static size_t hashOf(ArrayRef<int64_t> permutation) { return llvm::hash_value(permutation); }
 
 bool Region::admits(const Value *value, ArrayRef<int64_t> permutation) const {
-  // Keeps a round linear, however many permutations meet at a value.
-  constexpr size_t mostAttempts = 4;
   if (isIdentity(permutation))
     return true;
   if (auto member = members.find(const_cast<Value *>(value)); member != members.end())
     return ArrayRef(member->second.permutation) == permutation;
-  auto earlier = attempts.find(value);
-  return earlier == attempts.end() || (earlier->second.size() < mostAttempts &&
-                                       !llvm::is_contained(earlier->second, hashOf(permutation)));
+  auto earlier = attempts.values.find(value);
+  return earlier == attempts.values.end() ||
+         (earlier->second.size() < Attempts::mostPerValue &&
+          !llvm::is_contained(earlier->second, hashOf(permutation)));
 }
 
 Region::Member *Region::add(Value *value, ArrayRef<int64_t> permutation) {
@@ -123,13 +129,13 @@ Region::Member *Region::add(Value *value, ArrayRef<int64_t> permutation) {
     return nullptr;
   auto [entry, isNew] = members.insert({value, Member{Ints(permutation)}});
   if (isNew)
-    attempts[value].push_back(hashOf(permutation));
+    attempts.values[value].push_back(hashOf(permutation));
   return &entry->second;
 }
 
 void Region::tryToJoin(Node &node, const Value &port, bool isResult,
                        ArrayRef<int64_t> permutation) {
-  if (!visited.insert(&node).second)
+  if (!visited.insert(&node).second || ++attempts.nodes[&node] > Attempts::mostPerNode)
     return;
   std::optional<Permutable> plan = Permutable::plan(node, port, isResult, permutation);
   if (!plan ||
@@ -238,11 +244,17 @@ void Region::flip(const Permutable &plan) {
 }
 
 /// Keeps one of the Transpose nodes that read \p value in the same way.
-static void mergeSiblings(Rewriter &r, Value *value) {
+static void mergeSiblings(Rewriter &r, Value *value, uint32_t firstNewId) {
+  // New uses come first, and a value may have very many old ones.
+  constexpr int mostOthers = 32;
   SmallVector<Node *> siblings;
-  for (const Use &use : value->uses())
+  int others = 0;
+  for (const Use &use : value->uses()) {
     if (use.user().isOnnx("Transpose"))
       siblings.push_back(&use.user());
+    if (use.user().id() < firstNewId && ++others == mostOthers)
+      break;
+  }
   llvm::SmallDenseMap<ArrayRef<int64_t>, Node *> firsts;
   for (Node *node : siblings)
     if (Attribute permutation = node->attr("perm"); !permutation.ints().empty())
@@ -274,6 +286,7 @@ bool Region::optimize(Value *seed, ArrayRef<int64_t> permutation) {
     return false;
 
   // Each node is wrapped in transposes, and then those between two such nodes cancel.
+  uint32_t firstNewId = r.model().numNodeIds();
   for (auto [index, plan] : llvm::enumerate(plans))
     if (flips[index])
       flip(plan);
@@ -295,7 +308,7 @@ bool Region::optimize(Value *seed, ArrayRef<int64_t> permutation) {
   for (Value *transposed : transposes)
     cancel(r, transposed);
   for (Value *source : sources)
-    mergeSiblings(r, source);
+    mergeSiblings(r, source, firstNewId);
   return true;
 }
 

@@ -180,7 +180,7 @@ void Folder::foldView(Rewriter &r, Node &node) {
       return;
     constants.push_back(r.constant(tensor));
   }
-  if (constants.size() == 1 && !isSlicing(node))
+  if (!isSlicing(node) && isUsedOnce(operand))
     inheritNames(*constants.front(), *operand);
   r.replace(node, constants);
 }
@@ -220,7 +220,7 @@ void Folder::foldComputation(Rewriter &r, Node &node) {
   if (!tensor)
     return;
   Value *constant = r.constant(tensor);
-  if (isCast || isDequantize)
+  if ((isCast || isDequantize) && isUsedOnce(node.operand(0)))
     inheritNames(*constant, *node.operand(0));
   r.replace(node, constant);
 }
@@ -275,7 +275,46 @@ void Folder::hoistAboveWidening(Rewriter &r, Node &node, Node &widening) {
   r.visitNewNodes();
 }
 
+/// Replaces \p node by a copy of the nodes of \p branch.
+static void inlineBranch(Rewriter &r, Node &node, Graph &branch) {
+  Graph &graph = r.graph();
+  llvm::DenseMap<const Value *, Value *> copies;
+  for (const Value *capture : branch.captures())
+    copies[capture] = capture->outer();
+  // Names are dropped, since another branch may have the same ones.
+  for (const Value *value : branch.declarations())
+    if (value->constant())
+      copies[value] = r.constant(value->constant());
+  auto copiesOf = [&](ArrayRef<Value *> values) {
+    return Values(llvm::map_range(values, [&](Value *value) { return copies.lookup(value); }));
+  };
+  for (const Node &inner : branch.nodes()) {
+    for (const Value *result : inner.results())
+      if (result)
+        (copies[result] = graph.createValue())->copyFactsFrom(*result);
+    Node &copy = graph.createNode(inner.op(), copiesOf(inner.operands()), copiesOf(inner.results()),
+                                  inner.attrs(), &node);
+    copy.setCaptures(copiesOf(inner.captures()));
+    copy.meta = inner.meta;
+    copy.effects = inner.effects;
+    inner.forEachGraph(
+        [&](Graph &body) { body.owner = body.owner == &inner ? &copy : body.owner; });
+  }
+  r.replace(node, copiesOf(branch.outputs()));
+  r.visitNewNodes();
+}
+
+static void foldIf(Rewriter &r, Node &node) {
+  std::optional<int64_t> condition = node.operand(0)->constantInt();
+  Graph *branch = node.attr(condition != 0 ? "then_branch" : "else_branch").graph();
+  if (condition && branch && branch->owner == &node && branch->inputs().empty() &&
+      branch->outputs().size() == node.results().size())
+    inlineBranch(r, node, *branch);
+}
+
 void Folder::fold(Rewriter &r, Node &node) {
+  if (node.isOnnx("If"))
+    return foldIf(r, node);
   if (foldKnown(r, node) || node.operands().empty() || !isWeight(node.operand(0)) ||
       llvm::any_of(node.results(),
                    [](Value *result) { return !result || !bytesOf(result->type()); }))

@@ -47,6 +47,15 @@ SmallVector<size_t, 2> mg::movedOperands(const Node &node) {
   return {};
 }
 
+SmallVector<size_t, 2> mg::pickedOperands(const Node &node) {
+  SmallVector<size_t, 2> positions =
+      node.isOnnx("Clip") ? SmallVector<size_t, 2>{0, 1, 2} : movedOperands(node);
+  // A bound that is left out is none, but a fill value that is left out is 0.
+  if (node.isOnnx("Clip"))
+    llvm::erase_if(positions, [&](size_t position) { return !node.operand(position); });
+  return positions;
+}
+
 const Tensor *mg::storedConstant(const Value *value) {
   while (value && value->kind() == Value::Kind::Capture)
     value = value->outer();

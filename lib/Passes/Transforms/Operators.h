@@ -38,6 +38,8 @@ Node *definedBy(const Value *value, StringRef opName);
 /// The positions of the operands whose elements \p node only copies or picks from, if that is all
 /// that it does.
 SmallVector<size_t, 2> movedOperands(const Node &node);
+/// The same, and also those of Clip, which picks by order and so commutes with dequantising.
+SmallVector<size_t, 2> pickedOperands(const Node &node);
 
 // Constants.
 

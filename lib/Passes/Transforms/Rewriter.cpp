@@ -149,7 +149,7 @@ static void addOutputPorts(Graph &graph) {
       port->setType(output->type());
       port->meta = output->meta;
       graph.createNode(identity, output, port);
-      if (output->definingNode())
+      if (output->definingNode() || output->kind() == Value::Kind::Constant)
         output->name = {};
     }
     output = port;
@@ -178,8 +178,8 @@ static void removeOutputPorts(Graph &graph) {
     Value *source = identity.operand(0);
     bool isFree = source->definingNode() && !taken.contains(source);
     // Only a main graph may return an input, or one value twice.
-    bool isSame = graph.kind == Graph::Kind::Entry && !port->name.empty() &&
-                  port->name == source->name && source->kind() != Value::Kind::Constant;
+    bool isSame =
+        graph.kind == Graph::Kind::Entry && !port->name.empty() && port->name == source->name;
     Type type = refine(graph.model(), port->type(), source->type());
     if (!isFree && !isSame) {
       port->setType(type);

@@ -25,6 +25,8 @@ Problems eliminateTransposes(Model &model);
 Problems dequantizeModel(Model &model);
 /// Stores 8-bit activations as u8, which is what ONNX Runtime has integer kernels for.
 Problems makeActivationsUnsigned(Model &model);
+/// Spells as arithmetic each DequantizeLinear of a weight that only float operators read.
+Problems expandWeightScales(Model &model);
 Problems makeChannelsFirst(Model &model, ArrayRef<std::string> names);
 Problems convertOpset(Model &model, int64_t opset);
 /// Gives each node element types that both its schema and Target::oldest() take.

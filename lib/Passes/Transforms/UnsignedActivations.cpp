@@ -65,16 +65,6 @@ Value *Unsigner::twinOf(Value *value, Affine affine) {
   return twin.value;
 }
 
-/// The operands that the result of \p node is picked from.
-static SmallVector<size_t, 2> pickedOperands(const Node &node) {
-  SmallVector<size_t, 2> positions =
-      node.isOnnx("Clip") ? SmallVector<size_t, 2>{0, 1, 2} : movedOperands(node);
-  // A bound that is left out is none, but a fill value that is left out is 0.
-  if (node.isOnnx("Clip"))
-    llvm::erase_if(positions, [&](size_t position) { return !node.operand(position); });
-  return positions;
-}
-
 void Unsigner::visitMove(Node &node) {
   SmallVector<size_t, 2> positions = pickedOperands(node);
   auto isScalar = [](const Value *value) {
