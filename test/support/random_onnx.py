@@ -230,7 +230,8 @@ class RandomGraph:
         return helper.make_graph(inner.nodes, self.name(), inputs, outputs)
 
     def step_if(self, x, shape):
-        test = self.node("Less", [self.node("ReduceSum", [x], keepdims=0), self.weight([])])
+        total = self.node("ReduceSum", [x], keepdims=0) if self.flip() else self.weight([])
+        test = self.node("Less", [total, self.weight([])])
         branches = {name: self.body(x, shape) for name in ("then_branch", "else_branch")}
         self.node("If", [test], shape, **branches)
 
