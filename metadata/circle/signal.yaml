@@ -1,9 +1,20 @@
-# TensorFlow Lite Micro's signal library.
+# TensorFlow's speech features, and TensorFlow Lite Micro's signal library.
 dialect: custom
 anchors:
   - &int {kind: int, required: true}
   - &flag {kind: any, required: true}
 operators:
+  - name: AudioSpectrogram
+    operands: ["input:f32"]
+    results: ["spectrogram:f32"]
+    attributes: {window_size: *int, stride: *int, magnitude_squared: {kind: bool, default: false}}
+    decode: decodeAudioSpectrogram
+  - name: Mfcc
+    operands: ["spectrogram:f32", "sample_rate:i32"]
+    results: ["output:f32"]
+    attributes: {lower_frequency_limit: any, upper_frequency_limit: any,
+      filterbank_channel_count: *int, dct_coefficient_count: *int}
+    decode: decodeMfcc
   - name: SignalWindow
     operands: ["input:i16", "weights:i16"]
     results: ["output:i16"]

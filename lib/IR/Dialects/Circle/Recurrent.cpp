@@ -153,6 +153,8 @@ Value *Direction::lstm() {
       lstm.hiddenStorage = intermediates.back().type();
     else if (intermediates.size() > 5)
       b.inexpressible("it uses the kernel with 8-bit gates, whose rounding is not modelled");
+  } else if (op.text("fused_activation_function") == "NONE") {
+    b.inexpressible("without an activation, LiteRT's kernel reads a stale buffer for the cell");
   }
   RecurrentResults results = build(b, lstm);
   updateState(op, b, port("output_state"), results.output);

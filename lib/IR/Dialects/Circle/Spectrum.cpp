@@ -1,7 +1,10 @@
 #include "modelgraph/IR/Specs/Complex.h"
 #include "modelgraph/IR/Dialects/OpReader.h"
 #include "modelgraph/IR/Specs/Arithmetic.h"
+#include "modelgraph/IR/Specs/Audio.h"
 #include "modelgraph/IR/Specs/Checks.h"
+
+#include <cmath>
 
 namespace mg::circle {
 
@@ -23,6 +26,20 @@ Values decodeComplexAbs(OpReader &op, OnnxBuilder &b) {
   auto [real, imaginary] = splitComplex(b, op.stored("input"));
   Values squares = {square(b, real), square(b, imaginary)};
   return {b.op("Sqrt", {b.add(squares[0], squares[1])})};
+}
+
+Values decodeAudioSpectrogram(OpReader &op, OnnxBuilder &b) {
+  return {build(b, SpectrogramSpec{op.operand("input", 2), op.positive("window_size"),
+                                   op.positive("stride"), op.flag("magnitude_squared")})};
+}
+
+Values decodeMfcc(OpReader &op, OnnxBuilder &b) {
+  // The kernel reads the two limits as integers.
+  return {build(b, MfccSpec{op.operand("spectrogram", 3), op.stored("sample_rate"),
+                            std::trunc(op.number("lower_frequency_limit")),
+                            std::trunc(op.number("upper_frequency_limit")),
+                            op.positive("filterbank_channel_count"),
+                            op.positive("dct_coefficient_count")})};
 }
 
 } // namespace mg::circle
