@@ -42,7 +42,7 @@ def samples(d, *shape):
 
 @drawn("Rfft", "i2 i4 f4", count=3)
 def test_rfft(tools, d):
-    length, code = 2 ** d.int(2, 9), {"f4": 1, "i4": 2, "i2": 7}[d.kind]
+    length, code = 2 ** d.int(2, 9), {"f4": 0, "i4": 2, "i2": 7}[d.kind]
     x = samples(d, 2, length - d.int(0, 2))
     node(d, "Rfft", [x], [([2, length + 2], d.dtype)], T=code, fft_length=length)
     compare(tools, d)
@@ -50,7 +50,7 @@ def test_rfft(tools, d):
 
 @drawn("Irfft", count=1)
 def test_irfft(tools, d):
-    node(d, "Irfft", [samples(d, 2, 18)], [([2, 16], "f4")], T=1, fft_length=16)
+    node(d, "Irfft", [samples(d, 2, 18)], [([2, 16], "f4")], T=0, fft_length=16)
     compare(tools, d)
 
 
@@ -118,6 +118,6 @@ def test_stacker(tools, d):
 
 @drawn("OverlapAdd", "i2 f4", count=1)
 def test_overlap_add(tools, d):
-    code = {"f4": 1, "i2": 7}[d.kind]
+    code = {"f4": 0, "i2": 7}[d.kind]
     node(d, "OverlapAdd", [samples(d, 2, 3, 5)], [([2, 6], d.dtype)], T=code, frame_step=2)
     compare(tools, d, is_stateful=True)

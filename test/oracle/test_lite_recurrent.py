@@ -32,10 +32,9 @@ class Layer:
     def gates(self, make, coupled):
         return [None if coupled else make(), make(), make(), make()]
 
-    def lstm(self, features, coupled):
-        d, units = self.d, self.units
-        projects, peeps = d.chance(), d.chance()
-        width = d.int(2, 4) if projects else units
+    def lstm(self, features, coupled, projects):
+        d, units, peeps = self.d, self.units, self.d.chance()
+        width = 3 if projects else units
         peepholes = self.gates(lambda: self.weights(units) if peeps else None, coupled)[:3]
         parameters = [
             *self.gates(lambda: self.weights(units, features), coupled),
@@ -77,7 +76,7 @@ def test_lstm(tools, d):
     else:
         table = options("UnidirectionalSequenceLSTM", time_major=d.chance(), **fields)
         x = sequence(d, batch, features, table.timeMajor)
-    parameters, states = layer.lstm(features, coupled)
+    parameters, states = layer.lstm(features, coupled, d.chance())
     is_normalized = d.chance() and not layer.hybrid
     norms = layer.gates(lambda: layer.floats(layer.units), coupled) if is_normalized else []
     d.emit([x, *parameters, *states, *norms], table)
@@ -104,6 +103,8 @@ def test_diagonal_recurrence(tools, d):
 @drawn("UNIDIRECTIONAL_SEQUENCE_LSTM", "q8", count=8)
 def test_integer_lstm(tools, d):
     graph, layer, features = d.graph, Layer(d, d.int(1, 2), hybrid="i1"), d.int(2, 5)
+    # Normalising over a few units would amplify a single step of rounding.
+    layer.units = 16
     units, coupled, projects, normalizes = layer.units, d.chance(), d.chance(), d.chance()
     width = 3 if projects else units
     d.quant, output, hidden = Quant(1 / 127, 3), Quant(1 / 128, -1), Quant(1 / 127, 2)
@@ -150,8 +151,8 @@ def test_basic_lstm(tools, d):
 def test_bidirectional(tools, d):
     batch, features, steps, merges = d.int(1, 3), d.int(2, 4), d.int(1, 4), d.chance()
     is_lstm, auxiliary = d.name.endswith("LSTM"), d.pick(None, "weighted", "backward")
-    # LiteRT's batch-major LSTM misplaces merged outputs and auxiliary inputs.
-    time_major = d.chance() or (is_lstm and (merges or bool(auxiliary)))
+    # LiteRT's batch-major kernels mishandle these.
+    time_major = d.chance() or auxiliary == "backward" or (is_lstm and (merges or bool(auxiliary)))
     x = sequence(d, batch, features, time_major, steps)
     aux = sequence(d, batch, features, time_major, steps) if auxiliary else None
     layers = [Layer(d, batch), Layer(d, batch)]
@@ -162,8 +163,8 @@ def test_bidirectional(tools, d):
         return layer.floats(layer.units, features) if auxiliary == "weighted" else None
 
     if is_lstm:
-        coupled, layers[1].units = d.chance(), layers[0].units
-        (fw, fw_states), (bw, bw_states) = (layer.lstm(features, coupled) for layer in layers)
+        coupled, projects, layers[1].units = d.chance(), d.chance(), layers[0].units
+        (fw, fw_states), (bw, bw_states) = (layer.lstm(features, coupled, projects) for layer in layers)
         extra = [w for layer in layers for w in layer.gates(lambda n=layer: aux_weights(n), coupled)]
         operands = [x, *fw, *bw, *fw_states, *bw_states, aux, *extra]
         table = options("BidirectionalSequenceLSTM", **fields, **clips(d))

@@ -254,6 +254,8 @@ Values decodeSequenceRnn(OpReader &op, OnnxBuilder &b) {
 }
 
 Values decodeBidirectionalRnn(OpReader &op, OnnxBuilder &b) {
+  if (op.has("aux_input") && !op.has("fw_aux_weights") && !op.flag("time_major"))
+    b.inexpressible("LiteRT's kernel feeds aux_input to the backward cell only with time_major");
   return decodeBothWays(op, b, &Direction::rnn, "fw_aux_weights");
 }
 
