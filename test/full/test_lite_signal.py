@@ -88,7 +88,9 @@ def test_front_end(tools, d):
     operands = [x, noise, d.const([900, 800, *gains.flat][:125], "i2")]
     [gained] = node(d, "PCAN", operands, [vector], snr_shift=d.pick(6, 14))
     for value in (x, gained):
-        node(d, "FilterBankLog", [value], [([10], "i2")], input_correction_bits=3, output_scale=1600)
+        node(
+            d, "FilterBankLog", [value], [([10], "i2")], input_correction_bits=3, output_scale=1600
+        )
     compare(tools, d, is_stateful=True)
 
 

@@ -21,7 +21,11 @@ def test_instance_norm(tools, d):
     d.model.circle, shape = True, d.ints(2, 4, d.int(3, 4))
     channel, axes = (1, (2,)) if len(shape) == 3 else (3, (1, 2))
     size = [d.pick(1, shape[channel])]
-    operands = [d.input(shape, dynamic=[0, *axes]), d.input(size, dynamic=[]), d.input(size, dynamic=[])]
+    operands = [
+        d.input(shape, dynamic=[0, *axes]),
+        d.input(size, dynamic=[]),
+        d.input(size, dynamic=[]),
+    ]
     d.emit(operands, circle_options(d.name, ("Float32", 0.01), ("Int8", RELU)))
     x, *parameters = d.feeds
     gamma, beta = (p[:, None] if channel == 1 else p for p in parameters)

@@ -74,7 +74,9 @@ def test_shape_that_changes_late(tools, d):
 
     count = d.int(0, 3)
     _, late = count_down(d, d.feed(np.int32(count)), [(x, [3], "f4")] * 2, step)
-    d.graph.outputs(late, d.graph.op("SHAPE", [late], "i4", options("Shape", out_type=2), shape=[1]))
+    d.graph.outputs(
+        late, d.graph.op("SHAPE", [late], "i4", options("Shape", out_type=2), shape=[1])
+    )
     expected = -np.tile(d.feeds[0], 2 ** (count - 1)) if count else d.feeds[0]
     actual = run_onnx(tools.convert(d.model.save(tools.scratch / "model")), d.feeds)
     assert_close(actual, [expected, np.array(expected.shape, "i4")])

@@ -137,7 +137,9 @@ def test_bitcast(tools, source, target):
         return np.frombuffer(data, kind).reshape([-1, pieces] if pieces > 1 else [-1])
 
     x, expected, model = view(source), view(target), Model()
-    result = model.main.op("BITCAST", [model.main.input(x.shape, source)], target, shape=expected.shape)
+    result = model.main.op(
+        "BITCAST", [model.main.input(x.shape, source)], target, shape=expected.shape
+    )
     model.main.outputs(result)
     [actual] = tools.convert_and_run(model.save(tools.scratch / "model"), [x])
     # Only a NaN may change its bits.

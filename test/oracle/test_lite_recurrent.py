@@ -103,8 +103,6 @@ def test_diagonal_recurrence(tools, d):
 @drawn("UNIDIRECTIONAL_SEQUENCE_LSTM", "q8", count=8)
 def test_integer_lstm(tools, d):
     graph, layer, features = d.graph, Layer(d, d.int(1, 2), hybrid="i1"), d.int(2, 5)
-    # Normalising over a few units would amplify a single step of rounding.
-    layer.units = 16
     units, coupled, projects, normalizes = layer.units, d.chance(), d.chance(), d.chance()
     width = 3 if projects else units
     d.quant, output, hidden = Quant(1 / 127, 3), Quant(1 / 128, -1), Quant(1 / 127, 2)
@@ -120,7 +118,7 @@ def test_integer_lstm(tools, d):
         sequence(d, layer.batch, features, False),
         *layer.gates(lambda: layer.weights(units, features), coupled),
         *layer.gates(lambda: layer.weights(units, width), coupled),
-        *layer.gates(lambda: steps("i2", 20000, 2**-15), coupled)[:3],
+        *layer.gates(lambda: None if projects else steps("i2", 20000, 2**-15), coupled)[:3],
         *layer.gates(bias, coupled),
         layer.weights(width, units) if projects else None,
         steps("i4", 3000, 0.004 / 127, width) if projects else None,
@@ -164,8 +162,12 @@ def test_bidirectional(tools, d):
 
     if is_lstm:
         coupled, projects, layers[1].units = d.chance(), d.chance(), layers[0].units
-        (fw, fw_states), (bw, bw_states) = (layer.lstm(features, coupled, projects) for layer in layers)
-        extra = [w for layer in layers for w in layer.gates(lambda n=layer: aux_weights(n), coupled)]
+        (fw, fw_states), (bw, bw_states) = (
+            layer.lstm(features, coupled, projects) for layer in layers
+        )
+        extra = [
+            w for layer in layers for w in layer.gates(lambda n=layer: aux_weights(n), coupled)
+        ]
         operands = [x, *fw, *bw, *fw_states, *bw_states, aux, *extra]
         table = options("BidirectionalSequenceLSTM", **fields, **clips(d))
     else:

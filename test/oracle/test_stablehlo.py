@@ -9,7 +9,9 @@ from support.lite_calls import check, drawn
 def emit(d, inputs, dtype=None, count=1, **fields):
     table = d.name.title().replace("_", "")
     name, d.name = d.name, f"STABLEHLO_{d.name}"
-    d.emit(inputs, options(f"Stablehlo{table}", **fields) if fields else None, dtype=dtype, count=count)
+    d.emit(
+        inputs, options(f"Stablehlo{table}", **fields) if fields else None, dtype=dtype, count=count
+    )
     d.name = name
 
 
@@ -164,7 +166,9 @@ def test_convolution(tools, d):
     windows = windows[:, ::stride, :, ::dilation][..., :: -1 if flips else 1]
     groups = feature_groups * batch_groups
     pieces = zip(
-        np.split(windows, groups, 0 if batch_groups > 1 else 2), np.split(kernel, groups, 2), strict=True
+        np.split(windows, groups, 0 if batch_groups > 1 else 2),
+        np.split(kernel, groups, 2),
+        strict=True,
     )
     check(tools, d, [np.concatenate([np.einsum("bpik,kio->pbo", *pair) for pair in pieces], 2)])
 
@@ -186,7 +190,12 @@ def test_reduce_with_a_body_of_its_own(tools, d):
         body.op("STABLEHLO_SELECT", [wins, value, best], shape=[]),
         body.op("STABLEHLO_SELECT", [wins, index, best_index], "i4", shape=[]),
     )
-    operands = [d.input([2, 5, 3]), d.const(np.indices([2, 5, 3])[1]), d.const(-9, "f4"), d.const(0)]
+    operands = [
+        d.input([2, 5, 3]),
+        d.const(np.indices([2, 5, 3])[1]),
+        d.const(-9, "f4"),
+        d.const(0),
+    ]
     d.graph.outputs(d.graph.tensor(), d.graph.tensor(None, "i4"))
     table = options("StablehloReduce", dimensions=[1], body_subgraph_index=body.index)
     d.graph.node("STABLEHLO_REDUCE", operands, d.graph.table.outputs, table)
@@ -256,7 +265,9 @@ def test_gather(tools, d):
         slice_sizes=sizes,
     )
     starts = np.moveaxis(indices, vector_axis, -1)
-    slices = [d.feeds[0][block(shape, sizes, axes, start)] for start in starts.reshape(-1, len(axes))]
+    slices = [
+        d.feeds[0][block(shape, sizes, axes, start)] for start in starts.reshape(-1, len(axes))
+    ]
     kept = [size for axis, size in enumerate(sizes) if axis not in dropped]
     expected = np.reshape(slices, [*starts.shape[:-1], *kept])
     check(tools, d, [np.moveaxis(expected, range(-len(kept), 0), places)])
@@ -287,7 +298,9 @@ def test_scatter(tools, d):
         update_computation_subgraph_index=combiner(d, name),
     )
     expected, combine = d.feeds[0].copy(), FUNCTIONS.get(name, lambda _, new: new)
-    for start, update in zip(starts.reshape(-1, len(axes)), updates.reshape(-1, *sizes), strict=True):
+    for start, update in zip(
+        starts.reshape(-1, len(axes)), updates.reshape(-1, *sizes), strict=True
+    ):
         cells = block(shape, sizes, axes, start)
         expected[cells] = combine(expected[cells], update)
     check(tools, d, [expected])

@@ -38,7 +38,9 @@ def call_litert(path, calls):
         for details, value in zip(interpreter.get_input_details(), feeds, strict=True):
             interpreter.set_tensor(details["index"], value)
         interpreter.invoke()
-        results.append([interpreter.get_tensor(o["index"]) for o in interpreter.get_output_details()])
+        results.append(
+            [interpreter.get_tensor(o["index"]) for o in interpreter.get_output_details()]
+        )
     return results
 
 
@@ -47,7 +49,9 @@ def call_with_state(path, calls, initial=None):
     session = open_onnx(path)
     extra = session.get_inputs()[len(calls[0]) :]
     assert extra, "the model has no state"
-    assert [o.name for o in session.get_outputs()[-len(extra) :]] == [f"{i.name}_next" for i in extra]
+    assert [o.name for o in session.get_outputs()[-len(extra) :]] == [
+        f"{i.name}_next" for i in extra
+    ]
     types = [state.type[len("tensor(") : -1].replace("float", "float32") for state in extra]
     states = initial or [np.zeros(i.shape, dtype) for i, dtype in zip(extra, types, strict=True)]
     results = []

@@ -8,7 +8,12 @@ from torchvision.models.resnet import BasicBlock, Bottleneck, ResNet
 
 from modelgraph.check import assert_close
 
-SIZES = {"hidden_size": 32, "num_hidden_layers": 2, "num_attention_heads": 4, "intermediate_size": 48}
+SIZES = {
+    "hidden_size": 32,
+    "num_hidden_layers": 2,
+    "num_attention_heads": 4,
+    "intermediate_size": 48,
+}
 
 
 class FirstOutput(torch.nn.Module):
@@ -41,7 +46,9 @@ def bert():
 
 
 def llama():
-    config = transformers.LlamaConfig(vocab_size=64, num_key_value_heads=2, use_cache=False, **SIZES)
+    config = transformers.LlamaConfig(
+        vocab_size=64, num_key_value_heads=2, use_cache=False, **SIZES
+    )
     return FirstOutput(transformers.LlamaForCausalLM(config)), tokens()
 
 

@@ -148,6 +148,9 @@ Value *Direction::lstm() {
     lstm.activation = Activation::unary("Tanh");
     lstm.outputStorage = storedTypeOf(op, port("output_state"));
     lstm.cellStorage = storedTypeOf(op, port("cell_state"));
+    if (lstm.outputGate.peephole && lstm.projection &&
+        provablyDiffer(lstm.projection->dim(0), lstm.projection->dim(1)))
+      b.inexpressible("with a projection, LiteRT's integer kernel misapplies the peepholes");
     ArrayRef<Attribute> intermediates = op.attribute("intermediates").list();
     if (intermediates.size() == 5)
       lstm.hiddenStorage = intermediates.back().type();

@@ -1,8 +1,8 @@
-#include "modelgraph/IR/Specs/Complex.h"
 #include "modelgraph/IR/Dialects/OpReader.h"
 #include "modelgraph/IR/Specs/Arithmetic.h"
 #include "modelgraph/IR/Specs/Audio.h"
 #include "modelgraph/IR/Specs/Checks.h"
+#include "modelgraph/IR/Specs/Complex.h"
 
 #include <cmath>
 
