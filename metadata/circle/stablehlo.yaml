@@ -136,11 +136,11 @@ operators:
     ignore: [is_stable]
     decode: decodeStablehloSort
   - name: STABLEHLO_RNG_BIT_GENERATOR
-    operands: [initial_state]
-    results: [output_state, output]
+    operands: ["initial_state:u64"]
+    results: ["output_state:u64", "output:T"]
+    types: {T: [i32, u32, i64, u64]}
     options: StablehloRngBitGeneratorOptions
     decode: decodeStablehloRngBitGenerator
-    unsupported: ONNX has no generator of reproducible random bits
   - name: STABLEHLO_CUSTOM_CALL
     operands: ["inputs*"]
     results: ["results*"]

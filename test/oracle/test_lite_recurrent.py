@@ -103,6 +103,8 @@ def test_diagonal_recurrence(tools, d):
 @drawn("UNIDIRECTIONAL_SEQUENCE_LSTM", "q8", count=8)
 def test_integer_lstm(tools, d):
     graph, layer, features = d.graph, Layer(d, d.int(1, 2), hybrid="i1"), d.int(2, 5)
+    # Normalising over a few units would amplify a single step of rounding.
+    layer.units = 16
     units, coupled, projects, normalizes = layer.units, d.chance(), d.chance(), d.chance()
     width = 3 if projects else units
     d.quant, output, hidden = Quant(1 / 127, 3), Quant(1 / 128, -1), Quant(1 / 127, 2)

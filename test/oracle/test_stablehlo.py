@@ -238,6 +238,17 @@ def test_sort(tools, d):
     check(tools, d, [np.take_along_axis(values, order, axis) for values in d.feeds])
 
 
+@drawn("RNG_BIT_GENERATOR", "u4 i4 u8 i8", count=3)
+def test_random_bits(tools, d):
+    algorithm = d.int(0, 2)
+    state = d.rng.integers(0, 2**64, 2 if algorithm == 2 else d.int(2, 3), "u8")
+    state[1] = d.pick(state[1], 2**32 - 2, 2**64 - 2)
+    d.graph.outputs(d.graph.tensor(state.shape, "u8"), d.graph.tensor(d.shape(1, 3), d.dtype))
+    table = options("StablehloRngBitGenerator", algorithm=algorithm)
+    d.graph.node(f"STABLEHLO_{d.name}", [d.feed(state)], d.graph.table.outputs, table)
+    check(tools, d, static=True)
+
+
 def windows(d, shape, sticks_out):
     """Index vectors, the axes that they refer to, the window, and its places among the values."""
     axes = d.rng.permutation(len(shape))[: d.int(1, len(shape))].tolist()

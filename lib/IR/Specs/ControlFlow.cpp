@@ -48,6 +48,13 @@ static Value *toCondition(OnnxBuilder &b, Value *value) {
   return b.cast(value, ElementType::Bool);
 }
 
+/// Empties a body that no node will run, so that it no longer counts as a user of outer values.
+static void discard(Graph &body) {
+  body.setOutputs({});
+  while (!body.nodes().empty())
+    body.erase(body.nodes().back());
+}
+
 /// Makes \p body also return the value that each of \p ids has at its end.
 static void returnVariables(Graph &body, ArrayRef<Variables::Id> ids,
                             const Variables::Changes &changes, const Variables &outside) {
@@ -84,8 +91,11 @@ Values mg::build(OnnxBuilder &b, const IfSpec &branch, Variables &variables) {
       changed.insert(id);
   returnVariables(*onTrue, changed.getArrayRef(), trueChanges, variables);
   returnVariables(*onFalse, changed.getArrayRef(), falseChanges, variables);
-  if (onTrue->outputs().empty())
+  if (onTrue->outputs().empty()) {
+    discard(*onTrue);
+    discard(*onFalse);
     return {};
+  }
 
   SmallVector<Type, 4> types;
   for (auto [first, second] : llvm::zip(onTrue->outputs(), onFalse->outputs())) {
@@ -186,6 +196,8 @@ Values LoopBuilder::build() {
   Variables::Changes changes;
   // Types only lose detail, so this ends.
   do {
+    if (body)
+      discard(*body);
     SmallVector<Type, 6> inputs = {Type::scalar(ElementType::I64), Type::scalar(ElementType::Bool)};
     llvm::append_range(inputs, types);
     changes = variables.isolate([&] {
@@ -194,8 +206,10 @@ Values LoopBuilder::build() {
     });
   } while (!b.failed() && widen(*body, changes));
   size_t count = loop.initial.size();
-  if (b.failed() || types.empty())
+  if (b.failed() || types.empty()) {
+    discard(*body);
     return Values(count, b.placeholder());
+  }
 
   Values operands = {nullptr, starts};
   llvm::append_range(operands, loop.initial);

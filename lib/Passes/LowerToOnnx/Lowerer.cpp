@@ -9,7 +9,7 @@ using namespace mg;
 
 Lowerer::Lowerer(Model &model, const LoweringOptions &options, ExpansionObserver observer)
     : model(model), options(options), observer(observer),
-      nodeBudget(100'000 + 16 * uint64_t(model.numNodeIds())) {}
+      nodeBudget(100'000 + 16 * (uint64_t(model.numNodeIds()) + model.numValueIds())) {}
 
 void Lowerer::report(Fault fault, Site site, std::string message) {
   // A graph may be inlined many times.
@@ -185,6 +185,10 @@ void Lowerer::lowerNode(Node &node) {
       observer(node, *next);
 }
 
+static uint64_t inliningCost(const Graph &graph) {
+  return 1 + graph.numNodes() + graph.inputs().size() + graph.outputs().size();
+}
+
 bool Lowerer::canInline(const Graph &graph, ArrayRef<Value *> arguments) {
   OnnxBuilder &b = *builder;
   if (arguments.size() != graph.inputs().size())
@@ -194,7 +198,7 @@ bool Lowerer::canInline(const Graph &graph, ArrayRef<Value *> arguments) {
     b.fail(Fault::Unsupported, "graph '{}' calls itself", graph.name);
   else if (callStack.size() >= limits::nesting)
     b.fail(Fault::Unsupported, "graphs are nested more than {} deep", limits::nesting);
-  else if (graph.numNodes() >= nodeBudget)
+  else if (inliningCost(graph) > nodeBudget)
     b.fail(Fault::Unsupported, "inlining its graphs would make the model many times larger");
   for (auto [input, argument] : llvm::zip(graph.inputs(), arguments))
     if (argument && elementsConflict(input->declaredType(), argument->type()))
@@ -212,7 +216,7 @@ Values Lowerer::inlineGraph(Graph &graph, ArrayRef<Value *> arguments) {
     return outputs;
   }
 
-  nodeBudget -= graph.numNodes() + 1;
+  nodeBudget -= inliningCost(graph);
   visited.insert(&graph);
   callStack.push_back(&graph);
   std::string callersObstacle = b.takeObstacle();

@@ -1,4 +1,4 @@
-"""Tiny networks of well-known architectures, exported to Circle by TICO and compared with PyTorch."""
+"""Tiny networks of well-known architectures, exported by TICO and compared with PyTorch."""
 
 import pytest
 import tico

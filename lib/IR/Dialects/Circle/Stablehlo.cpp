@@ -312,11 +312,4 @@ Values decodeStablehloConvolution(OpReader &op, OnnxBuilder &b) {
   return {moveAxesTo(b, build(b, conv), places)};
 }
 
-/// Only checks shapes.
-Values decodeStablehloRngBitGenerator(OpReader &op, OnnxBuilder &b) {
-  Type output = op.declaredResult(1);
-  return {b.placeholder(op.stored("initial_state")->type()),
-          b.placeholder(output.withElement(output.element()))};
-}
-
 } // namespace mg::circle
