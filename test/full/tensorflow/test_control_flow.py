@@ -61,7 +61,7 @@ def test_function(tools, tmp_path, name):
     tf.keras.utils.set_random_seed(0)
     x = np.random.default_rng(0).normal(size=[1, 6, 8]).astype("f4")
     function = FUNCTIONS[name]()
-    concrete = tf.function(function.__call__).get_concrete_function(tf.TensorSpec(x.shape))
+    concrete = tf.function(lambda x: function(x)).get_concrete_function(tf.TensorSpec(x.shape))
     # Without an owner of the variables, the converter freezes them.
     owner = function if isinstance(function, Stream) else None
     path = tmp_path / "model.tflite"
