@@ -3,6 +3,7 @@
 import json
 import re
 import textwrap
+from pathlib import Path
 from xml.etree import ElementTree
 
 import numpy as np
@@ -188,6 +189,17 @@ def test_a_mistake_in_the_configuration_stops_the_run(repo, text, message):
     done = repo.run(".", status=2)
     assert message in done.stderr
     assert done.stdout == ""
+
+
+def test_the_manuals_configurations_load(repo):
+    repo.add("m.onnx", with_dead())
+    repo.add("ops/vendor.yaml", "dialect: vendor")
+    page = (Path(__file__).parents[2] / "docs/configuration.md").read_text()
+    examples = re.findall(r"```yaml\n(.*?)```", page, re.S)
+    assert examples
+    for example in examples:
+        repo.add(".mglint.yaml", example)
+        repo.run(".", status=0)
 
 
 def test_budgets(repo):

@@ -10,7 +10,6 @@
 
 #include "llvm/ADT/MapVector.h"
 #include "llvm/Support/Parallel.h"
-#include "llvm/Support/Process.h"
 
 #include <chrono>
 #include <mutex>
@@ -225,8 +224,10 @@ static void printReports(ArrayRef<FileReport> reports) {
   bool isEventful = llvm::any_of(reports, [](const FileReport &report) {
     return !report.diagnostics.empty() || report.numFixed != 0;
   });
-  out.enable_colors(color == Color::Always || (color == Color::Auto && out.has_colors() &&
-                                               !llvm::sys::Process::GetEnv("NO_COLOR")));
+  if (color == Color::Auto)
+    withColors(out);
+  else
+    out.enable_colors(color == Color::Always);
   for (const FileReport &report : reports)
     out << report.diff;
   printText(out, reports, /*fold=*/!showAll);

@@ -221,6 +221,12 @@ NameClashes::NameClashes(const Model &model) {
   findShadows(model, *this);
 }
 
+static bool lacksOperand(const Node &node) {
+  return node.schema() && llvm::any_of(llvm::enumerate(node.schema()->operands), [&](auto port) {
+           return port.value().isRequired() && !node.operand(port.index());
+         });
+}
+
 /// What the node at \p site probably read before it was rewired: an unread value with a similar
 /// name, or else the last unread node before it. A node that lacks an operand left a constant.
 static const Value *findLostOperand(const Problem &problem, const Orphans &known) {
@@ -258,8 +264,7 @@ Orphans::Orphans(LintContext &lint) {
     bool isRewiring =
         problem.site.node && (problem.fault == Fault::UndefinedValue ||
                               (problem.fault == Fault::Cycle && problem.site.value) ||
-                              (problem.fault == Fault::Arity &&
-                               StringRef(problem.message).contains("required operand")));
+                              (problem.fault == Fault::Arity && lacksOperand(*problem.site.node)));
     if (!isRewiring || searchesLeft == 0)
       continue;
     --searchesLeft;

@@ -132,6 +132,13 @@ static void forEachInnerValue(const Use &use, function_ref<void(const Value *)> 
   });
 }
 
+/// Converters leave operands behind that the runtime never reads. Schemas call them "unused".
+static bool isIgnoredOperand(const Use &use) {
+  const OpSchema *schema = use.user().schema();
+  const PortSchema *port = schema ? OpSchema::portAt(schema->operands, use.index()) : nullptr;
+  return port && port->name == "unused";
+}
+
 /// \p isDirect says that the operand is the stored tensor itself.
 static bool spoils(const Use &use, Role role, Poison poison, bool isDirect) {
   const Node &user = use.user();
@@ -179,6 +186,8 @@ const Node *PoisonTracer::findVictim(const Value &start, Poison poison) {
           return last;
         continue;
       }
+      if (isIgnoredOperand(use))
+        continue;
       bool runsGraphs = false;
       user.forEachGraph([&](const Graph &) { runsGraphs = true; });
       if (runsGraphs) {

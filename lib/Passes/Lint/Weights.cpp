@@ -16,21 +16,27 @@ static const Tensor *tensorAt(const Site &site) {
   return value ? storedData(*value) : nullptr;
 }
 
-/// The side file that \p tensor is in, as far as the reader says. Empty optional if it is inline.
-static std::optional<StringRef> sideFileOf(const Tensor *tensor, const Model &model) {
+/// The side file that holds \p tensor, if one does. A program does not name its .ptd files.
+static std::optional<StringRef> sideFileOf(const Tensor *tensor) {
   if (!tensor)
     return std::nullopt;
   if (Attribute external = tensor->meta.get("external"))
     return external.dict().get("location").text();
-  StringRef reason = tensor->missingReason();
-  bool namesSideFile =
-      reason.contains("external") || reason.contains(".msw") || reason.contains(".ptd");
-  return namesSideFile && !model.isOnnx() ? std::optional<StringRef>("") : std::nullopt;
+  for (StringRef kind : {"external data", ".ptd"})
+    if (tensor->missingReason().contains(kind))
+      return kind;
+  return std::nullopt;
+}
+
+/// Tengine's benchmark files leave the weights out on purpose, and its runtime fills in zeros.
+static bool isLeftOut(const Tensor *tensor, const Model &model) {
+  return model.format == "tengine" && tensor && tensor->storage() == Tensor::Storage::Missing;
 }
 
 static void checkPayloads(const Model &model, LintContext &lint) {
   for (const Problem &problem : lint.problems())
-    if (problem.fault == Fault::Payload && !sideFileOf(tensorAt(problem.site), model))
+    if (const Tensor *tensor = tensorAt(problem.site);
+        problem.fault == Fault::Payload && !sideFileOf(tensor) && !isLeftOut(tensor, model))
       lint.report(problem);
   // Packed data shows its faults only when it is unpacked. ONNX's is checked as it is read.
   if (model.isOnnx())
@@ -66,15 +72,15 @@ model onnx opset("" = 17) {
     .hint = "export the model again",
 };
 
-static void checkExternalData(const Model &model, LintContext &lint) {
+static void checkExternalData(const Model &, LintContext &lint) {
   llvm::MapVector<StringRef, SmallVector<const Problem *, 1>> byFile;
   for (const Problem &problem : lint.problems()) {
     const Tensor *tensor = problem.fault == Fault::Payload ? tensorAt(problem.site) : nullptr;
-    std::optional<StringRef> file = sideFileOf(tensor, model);
+    std::optional<StringRef> file = sideFileOf(tensor);
     if (file && tensor->hasData())
       lint.report(problem).help("correct the length of the external data, or export again");
     else if (file)
-      byFile[file->empty() ? "" : *file].push_back(&problem);
+      byFile[*file].push_back(&problem);
   }
   for (const auto &[file, problems] : byFile) {
     Diagnostic &finding = lint.report(*problems.front());
@@ -94,6 +100,31 @@ const Rule rules::externalData = {
     .example = R"(
 $ git add model.onnx  # without model.onnx.data)",
     .hint = "put the complete side file in the model's folder, or name it with --data",
+};
+
+static void checkLeftOutWeights(const Model &model, LintContext &lint) {
+  if (size_t count = llvm::count_if(lint.analysis<Weights>().all, [&](Weights::Weight weight) {
+        return isLeftOut(weight.tensor, model);
+      }))
+    lint.report({}, "the file has no data for {}, so the runtime uses zeros",
+                plural(count, "constant"));
+}
+
+const Rule rules::noWeights = {
+    .name = "no-weights",
+    .severity = Severity::Warning,
+    .check = checkLeftOutWeights,
+    .summary = "A Tengine file has a graph but no weights.",
+    .why =
+        "Such files are published for measuring speed. They run, and their results mean nothing.",
+    .example = R"(
+model tengine {
+  graph @main(%x: f32[4]) -> (%y) {
+    %w = const f32[4] missing("no weights")
+    %y = tengine.Maximum(%x, %w)
+  }
+})",
+    .hint = "convert the trained model, or ignore this rule for benchmark files",
 };
 
 using Weight = Weights::Weight;
