@@ -156,6 +156,7 @@ def test_the_nearest_configuration_applies(repo):
     [
         lambda text: b"\xef\xbb\xbf" + text.encode(),
         lambda text: text.replace("\n", "\r\n").encode(),
+        lambda text: text.replace("\n", "\r").encode(),
         lambda text: text.encode("utf-16"),
     ],
 )
@@ -179,6 +180,7 @@ def test_configuration_as_editors_save_it(repo, encode):
         ("ignore: []\nignore: []", ":2:1: error: 'ignore' is given twice"),
         ("interface:\n  inputs:\n    x: f23[1]", "unknown element type 'f23'"),
         ("ignore: [", ".mglint.yaml:1:"),
+        ("severity:\n\tcycle: off\nignore: []", "not tabs"),
         ("ignore: []\n---\nselect: []", ":2:1: error: expected one YAML document"),
         ("schemas: absent.yaml", "absent.yaml: error: cannot open"),
     ],

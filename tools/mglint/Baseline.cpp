@@ -1,10 +1,10 @@
 #include "Baseline.h"
 
+#include "Common/Tool.h"
 #include "Output.h"
 #include "Paths.h"
-#include "modelgraph/Support/MappedFile.h"
+
 #include "modelgraph/Support/OutputFile.h"
-#include "modelgraph/Support/Text.h"
 
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/FileSystem.h"
@@ -85,11 +85,7 @@ size_t Baseline::accept(StringRef file, const Diagnostics &diagnostics) {
 }
 
 Error Baseline::load() {
-  Expected<std::unique_ptr<MappedFile>> file = MappedFile::open(path);
-  if (!file)
-    return file.takeError();
-  std::string storage;
-  Expected<StringRef> text = decodeText((*file)->bytes(), storage);
+  Expected<std::string> text = readText(path);
   if (!text)
     return text.takeError();
   // The parser recurses into each bracket, with no limit of its own.

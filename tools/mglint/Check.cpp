@@ -60,7 +60,7 @@ private:
   Diagnostics check(std::unique_ptr<MappedFile> file);
   Diagnostics refuse(Error error, StringRef ruleName) const;
   Expected<std::unique_ptr<Model>> read(std::unique_ptr<MappedFile> file) const;
-  Findings lint(Model &model);
+  Findings lint(Model &model) const { return lintModel(model, settings.lint); }
   bool canFix(Model &model, ArrayRef<Finding> findings) const;
   size_t fix(Model &model, Findings findings);
   Diagnostics finish(Findings findings, bool isFixable) const;
@@ -92,8 +92,6 @@ Expected<std::unique_ptr<Model>> Checker::read(std::unique_ptr<MappedFile> file)
   return readModel(std::move(file), readOptions);
 }
 
-Findings Checker::lint(Model &model) { return lintModel(model, settings.lint); }
-
 /// A rule that the user turned off may be the one that knows the model to be broken.
 bool Checker::canFix(Model &model, ArrayRef<Finding> findings) const {
   if (llvm::none_of(findings, [](const Finding &found) { return found.diagnostic.fixable; }))
@@ -122,13 +120,20 @@ Diagnostics Checker::finish(Findings findings, bool isFixable) const {
   Diagnostics diagnostics;
   diagnostics.reserve(findings.size());
   std::map<std::pair<const Rule *, Severity>, size_t> counts;
+  const Node *lastNode = nullptr;
+  std::string lastExcerpt;
   for (Finding &finding : findings) {
     Diagnostic &diagnostic = diagnostics.emplace_back(std::move(finding.diagnostic));
     diagnostic.file = report.path;
     diagnostic.fixable &= isFixable;
     const Node *node = finding.site.node;
-    if (node && !node->isSink() && counts[{finding.rule, diagnostic.severity}]++ < options.excerpts)
-      diagnostic.excerpt = excerptOf(*node);
+    if (!node || node->isSink() ||
+        counts[{finding.rule, diagnostic.severity}]++ >= options.excerpts)
+      continue;
+    // The findings of a node are adjacent, and may be as many as its operands.
+    if (std::exchange(lastNode, node) != node)
+      lastExcerpt = excerptOf(*node);
+    diagnostic.excerpt = lastExcerpt;
   }
   return diagnostics;
 }

@@ -2,13 +2,13 @@
 
 #include "Config.h"
 
+#include "Common/Tool.h"
 #include "Paths.h"
 #include "modelgraph/IR/Metadata/SchemaParser.h"
 #include "modelgraph/IR/Target.h"
 #include "modelgraph/Passes/Lint/Linter.h"
-#include "modelgraph/Support/MappedFile.h"
+
 #include "modelgraph/Support/Suggest.h"
-#include "modelgraph/Support/Text.h"
 
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/ADT/StringSet.h"
@@ -316,24 +316,34 @@ static std::vector<Glob> readOverride(const YAML::Node &map, FileSettings &file)
   return files;
 }
 
-static Expected<YAML::Node> loadYaml(StringRef path) try {
-  Expected<std::unique_ptr<MappedFile>> file = MappedFile::open(path);
-  if (!file)
-    return file.takeError();
-  std::string storage;
-  Expected<StringRef> text = decodeText((*file)->bytes(), storage);
-  if (!text)
-    return text.takeError();
-  // YAML::LoadAll never ends on some malformed text, so the second document is looked for by hand.
-  YAML::Node document = YAML::Load(text->str());
-  size_t next = text->find("\n---", std::max(document.Mark().pos, 0));
-  if (next != StringRef::npos && !text->substr(next + 4).trim().empty())
+/// yaml-cpp's words for the two mistakes that an editor does not show are "illegal map value".
+static StringRef findInvisibleMistake(StringRef text) {
+  return text.contains("\n\t")       ? "; YAML is indented with spaces, not tabs"
+         : text.contains("\xC2\xA0") ? "; the file holds a no-break space"
+                                     : "";
+}
+
+static Expected<YAML::Node> parseYaml(std::string text) try {
+  // yaml-cpp does not end a comment at a lone carriage return.
+  for (size_t at = text.find('\r'); at != std::string::npos; at = text.find('\r', at + 1))
+    if (text[at + 1] != '\n')
+      text[at] = '\n';
+  // YAML::Load would silently stop before a second document.
+  YAML::Node document = YAML::Load(text);
+  size_t next = text.find("\n---", std::max(document.Mark().pos, 0));
+  if (next != std::string::npos && !StringRef(text).substr(next + 4).trim().empty())
     return makeError(ModelError::Kind::Invalid,
                      "expected one YAML document, but a second starts here",
-                     {uint32_t(text->take_front(next).count('\n') + 2), 1});
+                     {uint32_t(StringRef(text).take_front(next).count('\n') + 2), 1});
   return document;
-} catch (const YAML::Exception &exception) {
+} catch (YAML::Exception &exception) {
+  exception.msg += findInvisibleMistake(text);
   return toError(exception);
+}
+
+static Expected<YAML::Node> loadYaml(StringRef path) {
+  Expected<std::string> text = readText(path);
+  return text ? parseYaml(std::move(*text)) : text.takeError();
 }
 
 struct Config::Contents {

@@ -2,6 +2,7 @@
 
 #include "llvm/Support/Parallel.h"
 
+#include <bit>
 #include <cstring>
 
 using namespace mg;
@@ -37,22 +38,30 @@ bool lint::isScannable(ElementType element) { return markerBits(element) != 0; }
 #define MG_WITH_AVX2
 #endif
 
-/// Adding 1 to a run of set bits carries into the sign, so one loop serves every width.
-MG_WITH_AVX2 static bool holdsMarker(const uint8_t *bytes, size_t size, uint64_t marker) {
+/// Whether the \p marker bits of some element, with \p step added, carry into its sign. So one loop
+/// compares magnitudes of every width.
+MG_WITH_AVX2 static bool carries(const uint8_t *bytes, size_t size, uint64_t marker,
+                                 uint64_t step) {
   using Block = uint64_t __attribute__((vector_size(32)));
-  uint64_t lowest = marker & ~(marker << 1);
+
   Block sums = {};
   Block block;
   size_t offset = 0;
 #pragma GCC unroll 4
   for (; offset + sizeof block <= size; offset += sizeof block) {
     std::memcpy(&block, bytes + offset, sizeof block);
-    sums |= (block & marker) + lowest;
+    sums |= (block & marker) + step;
   }
   block = Block{};
   std::memcpy(&block, bytes + offset, size - offset);
-  sums |= (block & marker) + lowest;
-  return ((sums[0] | sums[1] | sums[2] | sums[3]) & (marker + lowest)) != 0;
+  sums |= (block & marker) + step;
+  return ((sums[0] | sums[1] | sums[2] | sums[3]) & (marker << 1 & ~marker)) != 0;
+}
+
+bool lint::mayOverflowHalf(Bytes singles) {
+  constexpr uint64_t step = 0x8000'0000 - std::bit_cast<uint32_t>(halfOverflowsAt);
+  return !singles.empty() &&
+         carries(singles.data(), singles.size(), 0x7FFF'FFFF'7FFF'FFFF, step << 32 | step);
 }
 
 std::vector<size_t> lint::findNonFinite(ArrayRef<FloatArray> arrays) {
@@ -72,8 +81,8 @@ std::vector<size_t> lint::findNonFinite(ArrayRef<FloatArray> arrays) {
   }
 
   auto scan = [&](Piece &piece) {
-    piece.isHit = holdsMarker(piece.bytes.data(), piece.bytes.size(),
-                              markerBits(arrays[piece.array].element));
+    uint64_t marker = markerBits(arrays[piece.array].element);
+    piece.isHit = carries(piece.bytes.data(), piece.bytes.size(), marker, marker & ~(marker << 1));
   };
   if (total < worthThreads)
     llvm::for_each(pieces, scan);

@@ -19,4 +19,10 @@ struct FloatArray {
 /// limited by the speed of memory, and uses every core if there is much to read.
 std::vector<size_t> findNonFinite(ArrayRef<FloatArray> arrays);
 
+/// The least magnitude that rounds to infinity in f16.
+inline constexpr float halfOverflowsAt = 65520;
+
+/// Whether an array of f32 holds such a magnitude, or a NaN.
+bool mayOverflowHalf(Bytes singles);
+
 } // namespace mg::lint

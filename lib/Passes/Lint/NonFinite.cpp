@@ -309,7 +309,6 @@ static void checkOverflow(const Model &, LintContext &lint) {
   PoisonTracer tracer;
   llvm::DenseSet<const Value *> seen;
   lint.forEachNode(onnxDialect, {"Cast", "CastLike"}, [&](const Node &node) {
-    constexpr double halfOverflowsAt = 65520;
     const Value *result = node.result();
     if (!result || result->element() != ElementType::F16 || !node.operand(0) ||
         node.operand(0)->element() == ElementType::F16)
@@ -319,6 +318,9 @@ static void checkOverflow(const Model &, LintContext &lint) {
       return;
     const Tensor &tensor = *storedData(*source);
     if (tensor.numElements() > 1 && !seen.insert(source).second)
+      return;
+    if (tensor.element() == ElementType::F32 && !tensor.view().empty() &&
+        !mayOverflowHalf(tensor.view()))
       return;
     auto overflows = [](double x) { return std::isfinite(x) && std::abs(x) >= halfOverflowsAt; };
     auto found = findElement(tensor, overflows);

@@ -1,6 +1,7 @@
 // Rules about scales and zero points.
 
 #include "Lint/Analyses.h"
+#include "Lint/FloatScan.h"
 #include "Lint/Rules.h"
 
 #include <cmath>
@@ -82,6 +83,10 @@ static void checkScaling(const Scaling &scaling, const Site &site,
   auto report = [&](uint64_t index, double scale) -> Diagnostic & {
     return lint.report(site, "{} is {:g}{}", subject(), scale, describePlace(scales, index));
   };
+  // Block scales are a good part of a large model, and any finite one will do.
+  if (scaling.isSigned && scales.numElements() > 1 && isScannable(scales.element()) &&
+      findNonFinite(FloatArray{scales.element(), scales.view()}).empty())
+    return;
   if (!findElement(scales, [](double scale) { return !(scale > 0 && std::isfinite(scale)); }))
     return;
   if (auto found = findElement(scales, [](double scale) { return !std::isfinite(scale); }))
