@@ -10,6 +10,7 @@
 
 #include <csignal>
 #include <fcntl.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 using namespace mg;
@@ -42,6 +43,15 @@ static std::error_code giveName(int descriptor, const char *name) {
   if (::linkat(AT_FDCWD, procPath(descriptor).c_str(), AT_FDCWD, name, AT_SYMLINK_FOLLOW) != 0)
     return llvm::errnoAsErrorCode();
   return {};
+}
+
+/// The kernel restarts a write at each page of a mapping that is not yet present, which more than
+/// doubles the time of copying weights.
+static void prefault([[maybe_unused]] StringRef memory) {
+#ifdef MADV_POPULATE_READ
+  size_t slack = uintptr_t(memory.data()) % ::getpagesize();
+  ::madvise(const_cast<char *>(memory.data()) - slack, memory.size() + slack, MADV_POPULATE_READ);
+#endif
 }
 
 OutputFile::OutputFile(StringRef path) : path(path) { SetBufferSize(bufferSize); }
@@ -123,7 +133,12 @@ void OutputFile::writeBytes(Bytes bytes) {
     return;
   }
   flush();
-  write_impl(asText(bytes).data(), bytes.size());
+  constexpr size_t chunkSize = 8 << 20;
+  for (StringRef rest = asText(bytes); !rest.empty() && !failure; rest = rest.substr(chunkSize)) {
+    StringRef chunk = rest.take_front(chunkSize);
+    prefault(chunk);
+    write_impl(chunk.data(), chunk.size());
+  }
 }
 
 Error OutputFile::status() const {

@@ -121,7 +121,9 @@ class RandomGraph:
 
     def step_cast(self, x, shape):
         middle = self.choose([TensorProto.DOUBLE, TensorProto.INT32, TensorProto.FLOAT])
-        self.node("Cast", [self.node("Cast", [x], to=middle)], shape, to=TensorProto.FLOAT)
+        back = self.node("Cast", [self.node("Cast", [x], to=middle)], to=TensorProto.FLOAT)
+        # ONNX Runtime drops a needless Cast even when a subgraph reads its result.
+        self.node("Identity", [back], shape)
 
     def step_concat(self, x, shape):
         axis = self.axis(shape)

@@ -2,9 +2,15 @@
 
 #include "Transforms/Operators.h"
 
-#include <cstring>
+#include "modelgraph/Support/Bytes.h"
+
+#include <array>
 
 using namespace mg;
+
+/// The side of a tile, in elements and in squares of one vector's width.
+static constexpr int64_t scalarTile = 32;
+static constexpr int64_t squareTile = 8;
 
 Ints mg::rowMajorStrides(ArrayRef<int64_t> extents) {
   Ints strides(extents.size());
@@ -100,35 +106,127 @@ static void iterate(const Loops &loops, int64_t from, int64_t to, Body body) {
   }
 }
 
-/// Copies in tiles across the axis that is densest in the target and the one that is densest in
-/// the source, so that both sides use whole cache lines.
-template <typename Move> static void copyTiles(Loops loops, int64_t from, int64_t to, Move move) {
-  constexpr int64_t tile = 32;
-  Loop inner = loops.empty() ? Loop() : loops.pop_back_val();
-  Loop outer;
-  if (auto *densest = std::ranges::min_element(loops, {}, [](Loop l) { return std::abs(l.from); });
-      densest != loops.end()) {
-    outer = *densest;
-    loops.erase(densest);
+namespace {
+
+/// The two loops of a copy that are densest in the target and in the source.
+struct Plane {
+  /// Takes them out of \p loops.
+  explicit Plane(Loops &loops) : columns(loops.empty() ? Loop() : loops.pop_back_val()) {
+    auto *densest = std::ranges::min_element(loops, {}, [](Loop l) { return std::abs(l.from); });
+    if (densest != loops.end()) {
+      rows = *densest;
+      loops.erase(densest);
+    }
   }
-  // A filter's few taps would make too short an inner loop.
-  if (inner.count < std::min(outer.count, tile))
-    std::swap(inner, outer);
-  iterate(loops, from, to, [=](int64_t planeFrom, int64_t planeTo) {
+
+  /// Calls \p move for each cell, a tile at a time so that both sides use whole cache lines.
+  template <typename Move> void visit(int64_t from, int64_t to, int64_t tile, Move move) const {
+    // A short inner loop would be slow.
+    bool isNarrow = columns.count < std::min(rows.count, tile);
+    Loop inner = isNarrow ? rows : columns;
+    Loop outer = isNarrow ? columns : rows;
     for (int64_t top = 0; top < outer.count; top += tile) {
       for (int64_t left = 0; left < inner.count; left += tile) {
         int64_t width = std::min(tile, inner.count - left);
         for (int64_t row = top; row < std::min(top + tile, outer.count); ++row) {
-          int64_t rowFrom = planeFrom + row * outer.from + left * inner.from;
-          int64_t rowTo = planeTo + row * outer.to + left * inner.to;
+          int64_t rowFrom = from + row * outer.from + left * inner.from;
+          int64_t rowTo = to + row * outer.to + left * inner.to;
 #pragma GCC unroll 4
           for (int64_t column = 0; column < width; ++column)
             move(rowFrom + column * inner.from, rowTo + column * inner.to);
         }
       }
     }
-  });
-}
+  }
+
+  Loop columns;
+  Loop rows;
+};
+
+/// Copies elements of \p Width bytes.
+template <size_t Width> struct ByteCopy {
+  using Vector = uint8_t __attribute__((vector_size(16)));
+  static constexpr int64_t lanes = sizeof(Vector) / Width;
+
+  /// The elements of the lower or upper halves of \p a and \p b, in turns.
+  template <size_t Half, size_t... Byte>
+  static Vector interleave(Vector a, Vector b, std::index_sequence<Byte...>) {
+    return __builtin_shufflevector(
+        a, b, (Half * 8 + Byte / Width % 2 * 16 + Byte / (2 * Width) * Width + Byte % Width)...);
+  }
+
+  /// Transposes a square in registers. Each round moves one bit of the row to the column.
+  /// Past \p height, the last row is repeated.
+  void transposeSquare(int64_t from, int64_t fromStride, int64_t to, int64_t toStride,
+                       int64_t height = lanes) const {
+    constexpr auto bytes = std::make_index_sequence<sizeof(Vector)>();
+    std::array<Vector, lanes> square;
+#pragma GCC unroll 16
+    for (int64_t row = 0; row < lanes; ++row)
+      square[row] = loadAt<Vector>(in + (from + std::min(row, height - 1) * fromStride) * Width);
+#pragma GCC unroll 4
+    for (int64_t round = 1; round < lanes; round *= 2) {
+      std::array<Vector, lanes> old = square;
+#pragma GCC unroll 8
+      for (int64_t row = 0; row < lanes / 2; ++row) {
+        square[2 * row] = interleave<0>(old[row], old[row + lanes / 2], bytes);
+        square[2 * row + 1] = interleave<1>(old[row], old[row + lanes / 2], bytes);
+      }
+    }
+#pragma GCC unroll 16
+    for (int64_t row = 0; row < lanes; ++row)
+      storeAt(out + (to + row * toStride) * Width, 0, square[row]);
+  }
+
+  void copyPlane(Plane plane, int64_t from, int64_t to) const {
+    auto move = [in = in, out = out](int64_t source, int64_t target) {
+      std::memcpy(out + target * Width, in + source * Width, Width);
+    };
+    Loop columns = plane.columns;
+    Loop rows = plane.rows;
+    bool isTranspose = columns.to == 1 && rows.from == 1;
+    if (isTranspose && columns.count < lanes && rows.to == columns.count) {
+      // A filter's few taps: each store spills into the rows that are written next.
+      for (; plane.rows.count >= 2 * lanes; plane.rows.count -= lanes)
+        transposeSquare(std::exchange(from, from + lanes), columns.from,
+                        std::exchange(to, to + lanes * rows.to), rows.to, columns.count);
+    }
+    if (!isTranspose || std::min(columns.count, rows.count) < lanes)
+      return plane.visit(from, to, scalarTile, move);
+
+    Plane squares = plane;
+    squares.columns = {columns.count / lanes, columns.from * lanes, lanes};
+    squares.rows = {rows.count / lanes, lanes, rows.to * lanes};
+    squares.visit(from, to, squareTile, [=, *this](int64_t source, int64_t target) {
+      transposeSquare(source, columns.from, target, rows.to);
+    });
+    // The strips beside and below the squares.
+    int64_t doneColumns = squares.columns.count * lanes;
+    int64_t doneRows = squares.rows.count * lanes;
+    plane.columns.count -= doneColumns;
+    plane.visit(from + doneColumns * columns.from, to + doneColumns, scalarTile, move);
+    plane.columns.count = doneColumns;
+    plane.rows.count -= doneRows;
+    plane.visit(from + doneRows, to + doneRows * rows.to, scalarTile, move);
+  }
+
+  void run(Loops loops, int64_t offset, int64_t targetOffset) const {
+    Plane plane(loops);
+    Loop row = plane.columns;
+    if (row.from != 1 || row.to != 1 || row.count < lanes)
+      return iterate(loops, offset, targetOffset,
+                     [&](int64_t from, int64_t to) { copyPlane(plane, from, to); });
+    loops.push_back(plane.rows);
+    iterate(loops, offset, targetOffset, [&](int64_t from, int64_t to) {
+      std::memcpy(out + to * Width, in + from * Width, row.count * Width);
+    });
+  }
+
+  const uint8_t *in;
+  uint8_t *out;
+};
+
+} // namespace
 
 Error StridedView::copyTo(MutableBytes target, int64_t targetOffset,
                           ArrayRef<int64_t> targetStrides) const {
@@ -141,40 +239,34 @@ Error StridedView::copyTo(MutableBytes target, int64_t targetOffset,
   uint8_t *out = target.data();
   ElementType element = source->element();
   Loops loops = coalesce(*this, targetStrides);
-  auto copyEach = [&](auto move) { copyTiles(loops, offset, targetOffset, move); };
-  auto copyBytes = [&]<size_t Width>(std::integral_constant<size_t, Width>) {
-    if (loops.empty() || loops.back().from != 1 || loops.back().to != 1 || loops.back().count < 16)
-      return copyEach([=](int64_t from, int64_t to) {
-        std::memcpy(out + to * Width, in + from * Width, Width);
-      });
-    size_t row = loops.pop_back_val().count * Width;
-    iterate(loops, offset, targetOffset, [=](int64_t from, int64_t to) {
-      std::memcpy(out + to * Width, in + from * Width, row);
-    });
+  auto copyPacked = [&](auto move) {
+    Plane plane(loops);
+    iterate(loops, offset, targetOffset,
+            [&](int64_t from, int64_t to) { plane.visit(from, to, scalarTile, move); });
   };
   switch (bitWidth(element)) {
   case 4:
-    copyEach([=](uint64_t from, uint64_t to) {
+    copyPacked([=](uint64_t from, uint64_t to) {
       out[to / 2] |= (in[from / 2] >> from % 2 * 4 & 15) << to % 2 * 4;
     });
     break;
   case 8:
-    copyBytes(std::integral_constant<size_t, 1>());
+    ByteCopy<1>{in, out}.run(loops, offset, targetOffset);
     break;
   case 16:
-    copyBytes(std::integral_constant<size_t, 2>());
+    ByteCopy<2>{in, out}.run(loops, offset, targetOffset);
     break;
   case 32:
-    copyBytes(std::integral_constant<size_t, 4>());
+    ByteCopy<4>{in, out}.run(loops, offset, targetOffset);
     break;
   case 64:
-    copyBytes(std::integral_constant<size_t, 8>());
+    ByteCopy<8>{in, out}.run(loops, offset, targetOffset);
     break;
   case 128:
-    copyBytes(std::integral_constant<size_t, 16>());
+    ByteCopy<16>{in, out}.run(loops, offset, targetOffset);
     break;
   default:
-    copyEach([=](int64_t from, int64_t to) {
+    copyPacked([=](int64_t from, int64_t to) {
       storeBits(element, out, to, loadBits(element, in, from));
     });
   }
