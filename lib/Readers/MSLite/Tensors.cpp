@@ -50,6 +50,7 @@ private:
   Error readTensor(const fb::Tensor &tensor, const Role &role, TensorInfo &info);
   ElementType elementOf(const fb::Tensor &tensor, const TensorInfo &info) const;
   Type shapeOf(const fb::Tensor &tensor, ElementType element, bool mayBeUnknown) const;
+  const fb::Tensor *boundParameter(const Role &role) const;
   int64_t gatherAxis(const fb::CNode &gather);
   int64_t channelAxis(const Role &role, int64_t rank);
   Type quantize(Type type, const fb::Tensor &tensor, const Role &role);
@@ -161,6 +162,20 @@ Type TensorReader::shapeOf(const fb::Tensor &tensor, ElementType element, bool m
   return model.tensorType(element, dims);
 }
 
+/// The input of a subgraph that a tensor is passed to, or null. The list that collects the scan
+/// outputs of an ONNX Loop has no element type of its own.
+const fb::Tensor *TensorReader::boundParameter(const Role &role) const {
+  const fb::PartialFusion *partial =
+      primitiveOf(role.firstReader) == fb::PrimitiveType::PartialFusion
+          ? role.firstReader->primitive()->value_as_PartialFusion()
+          : nullptr;
+  const fb::SubGraph *callee =
+      partial ? flat::at(root.subGraph(), partial->sub_graph_index()) : nullptr;
+  if (!callee || role.operandIndex >= flat::size(callee->inputIndices()))
+    return nullptr;
+  return flat::at(root.allTensors(), callee->inputIndices()->Get(role.operandIndex));
+}
+
 int64_t TensorReader::gatherAxis(const fb::CNode &gather) {
   const fb::Tensor *axis = flat::size(gather.inputIndex()) == 3
                                ? flat::at(root.allTensors(), gather.inputIndex()->Get(2))
@@ -174,6 +189,8 @@ int64_t TensorReader::gatherAxis(const fb::CNode &gather) {
 
 /// The file does not store the axis of per-channel parameters, and the rule has changed twice.
 int64_t TensorReader::channelAxis(const Role &role, int64_t rank) {
+  // Only the Python converter of release 2 leaves the version out.
+  Release release = this->release == Release() ? Release(2, 0) : this->release;
   const fb::Primitive *primitive = role.firstReader ? role.firstReader->primitive() : nullptr;
   if (!primitive)
     return 0;
@@ -396,6 +413,8 @@ Error TensorReader::readTensor(const fb::Tensor &tensor, const Role &role, Tenso
   Type stated = shapeOf(tensor, element, /*mayBeUnknown=*/false);
   if (tensor.dataType() == tensorListTypeId) {
     info.list = parseList(tensor);
+    if (const fb::Tensor *parameter = boundParameter(role); parameter && info.list->typeId == 0)
+      info.list->typeId = parseList(*parameter).typeId;
     info.type = model.sequenceType(Type::unranked(fromTypeId(info.list->typeId)));
   } else if (!isGiven && hasPayload(tensor)) {
     Expected<const Tensor *> data = readConstant(tensor, role, stated);

@@ -106,11 +106,17 @@ CallLowering::Position CallLowering::runLoop(const Position &at, CallStructure::
     Value *isTrue = b.cast(scope.lookup(*test.chooser->operand(0)), ElementType::Bool);
     return loop.bodyArm == 0 ? isTrue : b.op("Not", {isTrue});
   };
+  Values updated;
   auto body = [&](ArrayRef<Value *> carried) {
     runToSwitch(carried);
-    return b.failed() ? Values(carried) : runUntil(jump(test, loop.bodyArm), at.block);
+    return updated = b.failed() ? Values(carried) : runUntil(jump(test, loop.bodyArm), at.block);
   };
-  runToSwitch(build(b, WhileSpec{at.values, {}, condition, body}, scope.variables()));
+  Values results = build(b, WhileSpec{at.values, {}, condition, body}, scope.variables());
+  // Only the body knows the rank of the items that it puts in a reserved list.
+  for (auto [result, update] : llvm::zip(results, updated))
+    if (result->type().kind() == Type::Kind::Sequence && !result->type().contained().hasRank())
+      result->setType(update->type());
+  runToSwitch(results);
   return b.failed() ? Position() : jump(test, 1 - loop.bodyArm);
 }
 

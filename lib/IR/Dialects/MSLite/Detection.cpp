@@ -33,11 +33,21 @@ Values decodeNonMaxSuppression(OpReader &op, OnnxBuilder &b) {
   auto limit = [&](StringRef name, ElementType element) {
     return isGiven(op, name) ? oneElement(b, b.cast(op.operand(name), element), name) : nullptr;
   };
-  Value *selected = b.op(
-      "NonMaxSuppression",
-      {op.operand("boxes", 3), op.operand("scores", 3), limit("max_count", ElementType::I64),
-       limit("overlap_threshold", ElementType::F32), limit("score_threshold", ElementType::F32)},
-      {{"center_point_box", op.integer("center_point_box")}});
+  Value *boxes = op.operand("boxes");
+  Value *scores = op.operand("scores");
+  // TensorFlow's form has one image and one class, and gives only the indices of the boxes.
+  bool isPlain = b.rankOf(boxes) == 2;
+  if (b.rankOf(scores) < 3)
+    scores = b.unsqueeze(scores, scores->rank() == 2 ? Ints{0} : Ints{0, 1});
+  Value *leastScore = limit("score_threshold", ElementType::F32);
+  Value *selected =
+      b.op("NonMaxSuppression",
+           {isPlain ? b.unsqueeze(boxes, {0}) : boxes, scores, limit("max_count", ElementType::I64),
+            limit("overlap_threshold", ElementType::F32),
+            leastScore ? leastScore : b.reals(ElementType::F32, 0.0)},
+           {{"center_point_box", op.integer("center_point_box")}});
+  if (isPlain)
+    selected = b.op("Gather", {selected, b.integer(2)}, {{"axis", 1}});
   return {asIndexResult(op, b, selected)};
 }
 

@@ -63,6 +63,20 @@ static Value *readSize(OpReader &op, OnnxBuilder &b, Value *x) {
   return b.add(b.mul(b.sub(b.extents(x, 1, 3), b.ints(1)), size), b.ints(1));
 }
 
+/// ONNX Runtime moves the transposes around a Resize through it, and then finds that it cannot
+/// shrink an NHWC image with a cubic kernel. Making each channel an image of its own prevents that.
+static Value *resizeCubic(OnnxBuilder &b, ResizeSpec resize) {
+  Value *x = resize.input.value;
+  Shape target = resize.sizes->contents().value_or(Shape(2));
+  if (target.size() != 2 ||
+      ((target[0] - x->dim(1)).isNonNegative() && (target[1] - x->dim(2)).isNonNegative()))
+    return build(b, resize);
+  Value *planes = toChannelsFirst(b, resize.input);
+  resize.input = {b.reshape(planes, b.concat({b.ints({-1, 1}), b.extents(x, 1, 3)}, 0))};
+  Value *y = b.reshape(build(b, resize), b.concat({b.extents(planes, 0, 2), resize.sizes}, 0));
+  return fromChannelsFirst(b, y, Layout::ChannelsLast);
+}
+
 /// The runtime clamps half-pixel coordinates at 0, which only a cubic kernel can tell from ONNX's
 /// repeated edge. Those cells are copies of the first, so each axis is resized on its own.
 static Value *resizeClampingCoordinates(OnnxBuilder &b, ResizeSpec resize) {
@@ -73,8 +87,8 @@ static Value *resizeClampingCoordinates(OnnxBuilder &b, ResizeSpec resize) {
     resize.sizes = axis == 1 ? b.concat({target, b.extent(x, 2)}, 0) : sizes;
     Value *centres = b.add(b.mul(countUpTo(b, target), b.ints(2)), b.ints(1));
     Value *isBefore = b.op("Less", {b.mul(centres, b.extent(x, axis)), target});
-    resize.input.value =
-        b.op("Where", {alongAxis(b, isBefore, axis, 4), b.slice(x, axis, 0, 1), build(b, resize)});
+    resize.input.value = b.op(
+        "Where", {alongAxis(b, isBefore, axis, 4), b.slice(x, axis, 0, 1), resizeCubic(b, resize)});
   }
   return resize.input.value;
 }
@@ -95,9 +109,10 @@ Values decodeResize(OpReader &op, OnnxBuilder &b) {
   resize.cubicCoefficient = op.number("cubic_coeff");
   if (resize.coordinates == Coordinates::AlignCorners)
     resize.rounding = ResizeSpec::Rounding::HalfUp;
-  if (resize.method == Method::Cubic && resize.coordinates == Coordinates::HalfPixel)
-    return {resizeClampingCoordinates(b, resize)};
-  return {build(b, resize)};
+  if (resize.method != Method::Cubic)
+    return {build(b, resize)};
+  return {resize.coordinates == Coordinates::HalfPixel ? resizeClampingCoordinates(b, resize)
+                                                       : resizeCubic(b, resize)};
 }
 
 /// Samples boxes of (y1, x1, y2, x2), in which 0 and 1 are the centres of the outer cells.

@@ -34,9 +34,17 @@ Values decodeListSetItem(OpReader &op, OnnxBuilder &b) {
   auto erase = [&] { return Values{b.op("SequenceErase", {list, index})}; };
   auto keep = [&] { return Values{list}; };
   Values others = build(b, IfSpec{exists, erase, keep}, op.scope().variables());
+  Value *item = op.operand("item");
+  if (elementsConflict(list->type().contained(), item->type()))
+    b.fail(Fault::Unsupported, "an ONNX {} cannot take {}", list->type(), item->type());
   if (b.failed())
     return {};
-  return {b.op("SequenceInsert", {others.front(), op.operand("item"), index})};
+  // A list is often reserved before the rank of its items is known.
+  Value *result = b.op("SequenceInsert", {others.front(), item, index});
+  if (!result->type().contained().hasRank() && item->type().hasRank())
+    result->setType(
+        b.model().sequenceType(b.model().tensorType(item->element(), Shape(item->rank()))));
+  return {result};
 }
 
 Values decodeListStack(OpReader &op, OnnxBuilder &b) {
