@@ -19,15 +19,23 @@ from typing import Any
 
 import yaml
 
+words = str.split
+
 # The decoder in lib/IR/Dialects/ExecuTorch for each operator, without its overload.
 DECODERS = {
-    "Unary": "abs acos acosh asin asinh atan atanh ceil cos cosh erf exp expm1 floor hardsigmoid hardswish"
-    " log log10 log1p log2 neg reciprocal relu relu6 round rsqrt sigmoid sign sin sinh sqrt tan tanh trunc",
+    "Unary": (
+        "abs acos acosh asin asinh atan atanh ceil cos cosh erf exp expm1 floor hardsigmoid"
+        " hardswish log log10 log1p log2 neg reciprocal relu relu6 round rsqrt sigmoid sign sin"
+        " sinh sqrt tan tanh trunc"
+    ),
     "Predicate": "isinf isnan logical_not sym_not",
     "BitwiseNot": "bitwise_not",
     "Logit": "logit",
-    "Arithmetic": "add sub rsub mul div truediv floor_divide floordiv fmod remainder mod pow atan2 minimum"
-    " maximum sym_min sym_max bitwise_and bitwise_or bitwise_xor bitwise_left_shift bitwise_right_shift",
+    "Arithmetic": (
+        "add sub rsub mul div truediv floor_divide floordiv fmod remainder mod pow atan2 minimum"
+        " maximum sym_min sym_max bitwise_and bitwise_or bitwise_xor bitwise_left_shift"
+        " bitwise_right_shift"
+    ),
     "Comparison": "eq ne lt le gt ge",
     "Logical": "logical_and logical_or logical_xor",
     "Where": "where sym_ite",
@@ -48,8 +56,10 @@ DECODERS = {
     "CumulativeSum": "cumsum",
     "Distances": "_cdist_forward",
     "PairDistances": "_pdist_forward",
-    "Copy": "alias_copy clone detach_copy lift_fresh_copy _to_copy _to_dim_order_copy _clone_dim_order"
-    " _h2d_copy _d2h_copy prepack sym_float sym_int",
+    "Copy": (
+        "alias_copy clone detach_copy lift_fresh_copy _to_copy _to_dim_order_copy"
+        " _clone_dim_order _h2d_copy _d2h_copy prepack sym_float sym_int"
+    ),
     "CopyInto": "copy copy_",
     "Conjugate": "_conj_physical",
     "ViewAsReal": "view_as_real_copy",
@@ -73,9 +83,13 @@ DECODERS = {
     "AsStrided": "as_strided_copy",
     "LowerTriangle": "tril",
     "PixelShuffle": "pixel_shuffle pixel_unshuffle",
-    "Pad": "constant_pad_nd reflection_pad1d reflection_pad2d reflection_pad3d replication_pad1d"
-    " replication_pad2d replication_pad3d",
-    "Full": "full full_like fill zeros zeros_like ones ones_like empty _empty_dim_order scalar_tensor",
+    "Pad": (
+        "constant_pad_nd reflection_pad1d reflection_pad2d reflection_pad3d replication_pad1d"
+        " replication_pad2d replication_pad3d"
+    ),
+    "Full": (
+        "full full_like fill zeros zeros_like ones ones_like empty _empty_dim_order scalar_tensor"
+    ),
     "Arange": "arange",
     "Random": "rand randn",
     "Size": "sym_size sym_numel",
@@ -122,7 +136,13 @@ DECODER_OF = {name: decoder for decoder, names in DECODERS.items() for name in n
 DECODER_OF["quantized_decomposed::add"] = "QuantizedAdd"
 
 # Arguments that have no bearing on results, or that the type of the result repeats.
-IGNORED = ["dtype", "target_dtype", "input_dtype", "scale_dtype", "zero_point_dtype", "out_dtype", "output_dtype", "layout", "device", "pin_memory", "memory_format", "non_blocking", "dim_order", "implicit", "half_to_float", "momentum", "padding_idx", "scale_grad_by_freq", "sparse", "sparse_grad", "compute_mode", "bias_sizes", "N", "C", "HxW", "output_size@repeat_interleave", "weight_quant_min", "weight_quant_max", "a_quant_min", "a_quant_max", "b_quant_min", "b_quant_max", "eps@choose_qparams", "eps@choose_qparams_affine"]
+IGNORED = words("""
+    dtype target_dtype input_dtype scale_dtype zero_point_dtype out_dtype output_dtype layout
+    device pin_memory memory_format non_blocking dim_order implicit half_to_float momentum
+    padding_idx scale_grad_by_freq sparse sparse_grad compute_mode bias_sizes N C HxW
+    output_size@repeat_interleave weight_quant_min weight_quant_max a_quant_min a_quant_max
+    b_quant_min b_quant_max eps@choose_qparams eps@choose_qparams_affine
+""")
 
 # The runtime registers these in C++, with no signature.
 PRIMITIVES = [
@@ -138,16 +158,21 @@ PRIMITIVES = [
     ),
     *(
         f"executorch_prim::{name}.Scalar(Scalar self, Scalar other) -> Scalar"
-        for name in ["add", "sub", "mul", "floordiv", "truediv", "mod", "sym_max", "sym_min", "eq", "gt", "lt", "ge", "le"]
+        for name in words("add sub mul floordiv truediv mod sym_max sym_min eq gt lt ge le")
     ),
     *(
         f"executorch_prim::{name}.Scalar(Scalar self) -> Scalar"
-        for name in ["neg", "ceil", "round", "trunc", "sym_float", "sym_int", "sym_not"]
+        for name in words("neg ceil round trunc sym_float sym_int sym_not")
     ),
 ]
 
 # Operators that the Vulkan runtime has, but that the partitioner does not list.
-VULKAN_EXTRAS = ["aten._to_copy.default", "aten._weight_int8pack_mm.default", "aten.hardshrink.default", "aten.hardsigmoid.default", "aten.max_pool2d.default", "aten.ones.default", "aten.permute.default", "aten.relu6.default", "aten.repeat_interleave.self_int", "aten.select.int", "aten.slice.Tensor", "aten.t_copy.default", "aten.tan.default", "aten.var.dim", "aten.zeros.default"]
+VULKAN_EXTRAS = words("""
+    aten._to_copy.default aten._weight_int8pack_mm.default aten.hardshrink.default
+    aten.hardsigmoid.default aten.max_pool2d.default aten.ones.default aten.permute.default
+    aten.relu6.default aten.repeat_interleave.self_int aten.select.int aten.slice.Tensor
+    aten.t_copy.default aten.tan.default aten.var.dim aten.zeros.default
+""")
 
 KINDS = {"int": "int", "float": "double", "bool": "bool", "str": "string", "number": "any"}
 LIST_KINDS = {"int": "ints", "bool": "ints", "float": "doubles"}
@@ -177,9 +202,8 @@ def describe_attribute(
     fields = [f"kind: {kind}", f"wire: {position}"]
     if argument.default_value is not None and kind != "any":
         default = argument.default_value
-        fields.append(
-            f"default: {json.dumps([default] if kind == 'ints' and isinstance(default, int) else default)}"
-        )
+        is_short = kind == "ints" and isinstance(default, int)
+        fields.append(f"default: {json.dumps([default] if is_short else default)}")
     elif not (
         is_computable
         or is_ignored
@@ -236,7 +260,7 @@ def row(name: str, schema: Any) -> Iterator[str]:
     if decoder := DECODER_OF.get(schema.name) or DECODER_OF.get(base):
         yield f"    decode: decode{decoder}"
     else:
-        yield "    unsupported: this Vulkan shader has no decoder; export with the XNNPACK partitioner instead"
+        yield "    unsupported: this Vulkan operator has no decoder; export for XNNPACK instead"
 
 
 def kernels(package: Path) -> Iterator[tuple[str, str, Any]]:
@@ -280,12 +304,14 @@ def vulkan_operators() -> dict[str, Any]:
 
 def coreml_layers() -> Iterator[str]:
     messages = importlib.import_module("coremltools.proto.NeuralNetwork_pb2")
+    ports = 'operands: ["inputs*"], results: ["outputs*"]'
     for field in messages.NeuralNetworkLayer.DESCRIPTOR.oneofs_by_name["layer"].fields:
-        yield f'  - {{name: {field.name}, code: {field.number}, operands: ["inputs*"], results: ["outputs*"]}}'
+        yield f"  - {{name: {field.name}, code: {field.number}, {ports}}}"
 
 
 def write(folder: Path, dialect: str, lines: Iterable[str], source: str = "executorch") -> None:
-    head = f"# Generated by utils/{Path(__file__).name} from {source} {importlib.metadata.version(source)}."
+    version = importlib.metadata.version(source)
+    head = f"# Generated by utils/{Path(__file__).name} from {source} {version}."
     (folder / f"{dialect}.yaml").write_text(
         "\n".join([head, f"dialect: {dialect}", "operators:", *lines, ""])
     )

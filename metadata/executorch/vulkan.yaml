@@ -7,7 +7,7 @@ operators:
     attributes:
       self: {kind: any, wire: 0}
       assert_msg: {kind: string, wire: 1, required: true}
-    unsupported: this Vulkan shader has no decoder; export with the XNNPACK partitioner instead
+    unsupported: this Vulkan operator has no decoder; export for XNNPACK instead
   - name: add
     operands: ["self?", "other?"]
     results: [result]
@@ -730,7 +730,7 @@ operators:
       bias_correction1: {kind: double, wire: 9, required: true}
       bias_correction2: {kind: double, wire: 10, required: true}
     traits: [effects]
-    unsupported: this Vulkan shader has no decoder; export with the XNNPACK partitioner instead
+    unsupported: this Vulkan operator has no decoder; export for XNNPACK instead
   - name: et_vk.apply_rotary_emb.default
     operands: [xq, xk, freqs_cos, freqs_sin]
     results: [result, "result1?"]
@@ -740,11 +740,11 @@ operators:
     results: [result, "result1?"]
     attributes:
       start_pos: {kind: int, wire: 4}
-    unsupported: this Vulkan shader has no decoder; export with the XNNPACK partitioner instead
+    unsupported: this Vulkan operator has no decoder; export for XNNPACK instead
   - name: et_vk.apply_rotary_emb_interleaved.default
     operands: [x, freqs_cis]
     results: [result]
-    unsupported: this Vulkan shader has no decoder; export with the XNNPACK partitioner instead
+    unsupported: this Vulkan operator has no decoder; export for XNNPACK instead
   - name: et_vk.conv_with_clamp.default
     operands: [input, weight, "bias?", "stride?", "padding?", "dilation?", "output_padding?", "groups?", "output_min?", "output_max?"]
     results: [result]
@@ -770,25 +770,25 @@ operators:
     results: [result, "result1?"]
     attributes:
       n_valid: {kind: double, wire: 2, required: true}
-    unsupported: this Vulkan shader has no decoder; export with the XNNPACK partitioner instead
+    unsupported: this Vulkan operator has no decoder; export for XNNPACK instead
   - name: et_vk.grid_priors.default
     operands: [self]
     results: [result]
     attributes:
       stride: {kind: int, wire: 1, required: true}
       offset: {kind: double, wire: 2, required: true}
-    unsupported: this Vulkan shader has no decoder; export with the XNNPACK partitioner instead
+    unsupported: this Vulkan operator has no decoder; export for XNNPACK instead
   - name: et_vk.grid_priors_out.default
     operands: [self]
     results: [result]
     attributes:
       stride: {kind: int, wire: 1, required: true}
       offset: {kind: double, wire: 2, required: true}
-    unsupported: this Vulkan shader has no decoder; export with the XNNPACK partitioner instead
+    unsupported: this Vulkan operator has no decoder; export for XNNPACK instead
   - name: et_vk.linear_dW.default
     operands: [d_out, x]
     results: [result]
-    unsupported: this Vulkan shader has no decoder; export with the XNNPACK partitioner instead
+    unsupported: this Vulkan operator has no decoder; export for XNNPACK instead
   - name: et_vk.linear_dq8ca_q4gsw.default
     operands: [input, input_scales, input_zp, weights, weight_sums, weight_scales, "bias?"]
     results: [result]
@@ -806,7 +806,7 @@ operators:
     results: [result]
     attributes:
       group_size: {kind: int, wire: 3, required: true}
-    unsupported: this Vulkan shader has no decoder; export with the XNNPACK partitioner instead
+    unsupported: this Vulkan operator has no decoder; export for XNNPACK instead
   - name: et_vk.linear_q8ta_q8csw.default
     operands: [x, weights, weight_sums, weight_scales, "bias?"]
     results: [result]
@@ -817,7 +817,7 @@ operators:
   - name: et_vk.linear_qcs4w.default
     operands: [self, weight, scales]
     results: [result]
-    unsupported: this Vulkan shader has no decoder; export with the XNNPACK partitioner instead
+    unsupported: this Vulkan operator has no decoder; export for XNNPACK instead
   - name: et_vk.prepack.default
     operands: [x]
     results: [result]
@@ -827,7 +827,7 @@ operators:
     results: [result]
     attributes:
       group_size: {kind: int, wire: 2, required: true}
-    unsupported: this Vulkan shader has no decoder; export with the XNNPACK partitioner instead
+    unsupported: this Vulkan operator has no decoder; export for XNNPACK instead
   - name: et_vk.q8ta_add.default
     operands: [input_a, input_b]
     results: [result]
@@ -900,7 +900,7 @@ operators:
       dilation: {kind: ints, wire: 13}
       groups: {kind: int, wire: 14}
       activation: {kind: string, wire: 15, required: true}
-    unsupported: this Vulkan shader has no decoder; export with the XNNPACK partitioner instead
+    unsupported: this Vulkan operator has no decoder; export for XNNPACK instead
   - name: et_vk.q8ta_linear.default
     operands: [x, weights, weight_sums, weight_scales, "bias?"]
     results: [result]
@@ -930,7 +930,7 @@ operators:
       output_inv_scale: {kind: double, wire: 3, required: true}
       output_zero_point: {kind: int, wire: 4, required: true}
       upscale_factor: {kind: int, wire: 5, required: true}
-    unsupported: this Vulkan shader has no decoder; export with the XNNPACK partitioner instead
+    unsupported: this Vulkan operator has no decoder; export for XNNPACK instead
   - name: et_vk.q8ta_relu.default
     operands: [input]
     results: [result]
@@ -1106,7 +1106,7 @@ operators:
       size: {kind: any, wire: 0}
       min: {kind: int, wire: 1}
       max: {kind: int, wire: 2}
-    unsupported: this Vulkan shader has no decoder; export with the XNNPACK partitioner instead
+    unsupported: this Vulkan operator has no decoder; export for XNNPACK instead
   - name: sym_size.int
     operands: [self]
     results: [result]
@@ -1138,7 +1138,7 @@ operators:
       quant_max: {kind: any, wire: 6}
       output_dtype: {kind: any, wire: 7}
     ignore: [input_dtype, output_dtype]
-    unsupported: this Vulkan shader has no decoder; export with the XNNPACK partitioner instead
+    unsupported: this Vulkan operator has no decoder; export for XNNPACK instead
   - name: torchao.quantize_affine.default
     operands: [input, scale, "zero_point?", "block_size?", "quant_min?", "quant_max?"]
     results: [result]
@@ -1148,4 +1148,4 @@ operators:
       quant_min: {kind: any, wire: 5}
       quant_max: {kind: any, wire: 6}
     ignore: [output_dtype]
-    unsupported: this Vulkan shader has no decoder; export with the XNNPACK partitioner instead
+    unsupported: this Vulkan operator has no decoder; export for XNNPACK instead

@@ -54,7 +54,7 @@ const Rule rules::lowCoverage = {
         "An export succeeds however little of the model a backend accepts. The share is of the "
         "estimated compute. Where a delegate is opaque it is of the operators, and counts only if "
         "a convolution or matrix product stays on the CPU.",
-    .example = "min-delegate-coverage: 0.95",
+    .example = "budgets:\n  delegate-coverage: 95%",
     .hint = "run mginfo to see what fell back",
 };
 
@@ -94,12 +94,11 @@ const Rule rules::cpuFallback = {
 };
 
 static void checkFragments(const Model &, LintContext &lint) {
-  constexpr uint64_t mostPartitions = 7;
   for (const MethodCoverage &method : lint.analysis<Counts>().methods) {
     uint64_t partitions = 0;
     for (const BackendCoverage &backend : method.backends)
       partitions += backend.partitions;
-    if (partitions > mostPartitions)
+    if (partitions > lint.settings().maxPartitions)
       lint.report(*method.method, "'{}' is split into {} delegate calls, with {} around them",
                   method.method->name, partitions,
                   plural(method.total.operators - method.delegated.operators, "CPU operator"));
@@ -110,7 +109,7 @@ const Rule rules::fragmented = {
     .name = "fragmented",
     .severity = Severity::Warning,
     .check = checkFragments,
-    .summary = "A method makes 8 or more delegate calls.",
+    .summary = "A method makes more delegate calls than its budget, 7 by default.",
     .why =
         "Tensors are copied, and often transposed or requantised, at each border, and nothing is "
         "fused across one.",
@@ -138,6 +137,6 @@ const Rule rules::missingBackend = {
     .why =
         "The application builds and starts, and fails when it loads the model. The rule is silent "
         "unless the configuration lists backends.",
-    .example = "backends: [XnnpackBackend]",
+    .example = "runtime:\n  backends: [XnnpackBackend]",
     .hint = "link the backend and list it, or export for one that is linked",
 };

@@ -253,21 +253,22 @@ const Rule rules::outsideArena = {
 };
 
 static void checkArenaSizes(const Graph &graph, LintContext &lint) {
-  constexpr double gibibyte = 1 << 30;
   ArrayRef<int64_t> arenas = graph.meta.get("arenas").ints();
-  double total = 0;
+  constexpr double mebibyte = 1 << 20;
+  uint64_t total = 0;
   for (int64_t size : arenas.drop_front(arenas.empty() ? 0 : 1))
-    total += double(size);
-  if (total > gibibyte)
-    lint.report(graph, "'{}' plans {:.2f} GiB of memory for its tensors", graph.name,
-                total / gibibyte);
+    total = llvm::SaturatingAdd(total, uint64_t(std::max<int64_t>(size, 0)));
+  if (total > lint.settings().maxArenaBytes)
+    lint.report(graph, "'{}' plans {:g} MiB for its tensors, but its budget is {:g} MiB",
+                graph.name, double(total) / mebibyte,
+                double(lint.settings().maxArenaBytes) / mebibyte);
 }
 
 const Rule rules::hugeArena = {
     .name = "huge-arena",
     .severity = Severity::Warning,
     .check = checkArenaSizes,
-    .summary = "A method plans more than 1 GiB of memory.",
+    .summary = "A method plans more memory than its budget, 1 GiB by default.",
     .why = "All of it is allocated when the method is loaded, with dynamic shapes at their upper "
            "bounds.",
     .example = R"(model executorch {
