@@ -19,7 +19,7 @@ def random_weight(bits, spread=None):
 
 
 def reading(weight, data=None, version="2.7.0", **fields):
-    """A model that gives `weight` as the runtime decodes it, through a product with the identity."""
+    """A model that gives the decoded `weight`, through a product with the identity."""
     model = Model(version)
     graph = model.main
     x = graph.input(np.eye(weight.shape[1], dtype="f4"))

@@ -1,4 +1,4 @@
-"""Builds MindSpore Lite models, which flatc writes from JSON.
+"""Builds MindSpore Lite models as dictionaries with the field names of the schema.
 
 model = Model()
 x = model.main.input(array)
@@ -8,17 +8,71 @@ model.save(path)
 
 from __future__ import annotations
 
-import json
+import re
 import struct
-import subprocess
 from pathlib import Path
 
+import flatbuffers
 import numpy as np
 
-SCHEMA = Path(__file__).parents[2] / "schemas/mslite/mslite.fbs"
 TYPE_IDS = {"bool": 30, "int8": 32, "int16": 33, "int32": 34, "int64": 35, "uint8": 37}
 TYPE_IDS |= {"float16": 42, "float32": 43, "float64": 44}
 STRING, LIST = 12, 17
+
+
+SCALARS = {"bool": "bool", "byte": "int8", "ubyte": "uint8", "int": "int32", "uint": "uint32"}
+SCALARS |= {"long": "int64", "int64": "int64", "float": "float32", "double": "float64"}
+
+
+def _read_schema():
+    """Each table's fields as {name: (slot, type)}, and each enum's type and members."""
+    text = (Path(__file__).parents[2] / "schemas/mslite/mslite.fbs").read_text()
+    tables, enums = {}, {}
+    for name, body in re.findall(r"table (\w+) \{(.*?)\}", text, re.DOTALL):
+        fields = re.findall(r"(\w+): (\S+?)[ ;]", body)
+        tables[name] = {field: (slot, kind) for slot, (field, kind) in enumerate(fields)}
+    for name, base, body in re.findall(r"(?:enum|union) (\w+)(?: : (\w+))? \{([^}]*)", text):
+        members = re.findall(r"[A-Za-z]\w*", body)
+        first = -1 if "= -1" in body else 0 if base else 1
+        enums[name] = (base or "ubyte", {member: first + i for i, member in enumerate(members)})
+    tables["Primitive"] = {"value_type": (0, "PrimitiveType"), "value": (1, None)}
+    return tables, enums
+
+
+TABLES, ENUMS = _read_schema()
+
+
+def _write(builder, kind, value):
+    """Writes a string, a vector or a table, and returns its offset."""
+    if kind == "string":
+        return builder.CreateString(value)
+    if isinstance(value, bytes):
+        return builder.CreateByteVector(value)
+    if kind[1:-1] in SCALARS:
+        return builder.CreateNumpyVector(np.asarray(value, SCALARS[kind[1:-1]]))
+    if kind.startswith("["):
+        items = [_write(builder, kind[1:-1], item) for item in value]
+        builder.StartVector(4, len(items), 4)
+        for item in reversed(items):
+            builder.PrependUOffsetTRelative(item)
+        return builder.EndVector()
+
+    slots = []
+    for name, item in value.items():
+        slot, field = TABLES[kind][name]
+        if field in ENUMS:
+            field, members = ENUMS[field]
+            item = members[item] if isinstance(item, str) else item
+        if field in SCALARS:
+            slots.append((SCALARS[field].capitalize(), slot, item))
+        else:
+            slots.append(
+                ("UOffsetTRelative", slot, _write(builder, field or value["value_type"], item))
+            )
+    builder.StartObject(len(TABLES[kind]))
+    for method, slot, item in slots:
+        getattr(builder, f"Prepend{method}Slot")(slot, item, None)
+    return builder.EndObject()
 
 
 def type_id(dtype):
@@ -70,14 +124,14 @@ class Subgraph:
     def const(self, value, data=None, **fields):
         """`data` replaces the bytes of `value`, which still gives the type and the shape."""
         array = narrowed(value)
-        data = list(array.tobytes() if data is None else data)
+        data = array.tobytes() if data is None else data
         return self.tensor(array.dtype, array.shape, nodeType=0, data=data, **fields)
 
     def strings(self, texts):
         encoded = [text.encode() for text in texts]
         offsets = np.cumsum([4 * (len(texts) + 2), *map(len, encoded)])
         data = struct.pack(f"<{len(texts) + 2}i", len(texts), *offsets) + b"".join(encoded)
-        return self.tensor(STRING, [len(data)], nodeType=0, data=list(data))
+        return self.tensor(STRING, [len(data)], nodeType=0, data=data)
 
     def parameter(self, dtype="f4", dims=(), **fields):
         self.table["inputIndices"].append(self.tensor(dtype, dims, **fields))
@@ -139,13 +193,14 @@ class Model:
         graph = Subgraph(self)
         return graph, *map(graph.parameter, dtypes)
 
+    def to_bytes(self):
+        builder = flatbuffers.Builder()
+        builder.Finish(_write(builder, "MetaGraph", self.root), b"MSL2")
+        return bytes(builder.Output())
+
     def save(self, path):
-        path = Path(path)
-        source = path.with_suffix(".json")
-        source.write_text(json.dumps(self.root, default=lambda array: array.tolist()))
-        command = ["flatc", "--binary", "--no-warnings", "-o", path.parent, SCHEMA, source]
-        subprocess.run(command, check=True)
-        return path.with_suffix(".bin").replace(path)
+        Path(path).write_bytes(self.to_bytes())
+        return Path(path)
 
 
 # The encodings of quantised weights.

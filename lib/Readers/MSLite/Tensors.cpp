@@ -370,9 +370,9 @@ Expected<const Tensor *> TensorReader::readConstant(const fb::Tensor &tensor, co
   const Tensor *decoded = decode(tensor, type, *data);
   if (isClustered && type.element() == ElementType::I8 && decoded->hasData())
     decoded = lookUpClusters(tensor, *decoded);
-  if (decoded->storage() == Tensor::Storage::Computed)
-    if (Error error = budget.charge(decoded->numElements() / elementsPerCharge))
-      return error;
+  if (decoded->storage() == Tensor::Storage::Computed &&
+      llvm::errorToBool(budget.charge(decoded->numElements() / elementsPerCharge)))
+    return malformed("{} would expand to {}", plural(data->size(), "byte"), decoded->type());
   return decoded;
 }
 
