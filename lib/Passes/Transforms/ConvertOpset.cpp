@@ -90,9 +90,15 @@ static void adaptResize(const Move &m) {
   if (m.raisesTo(11) || node.isOnnx("Upsample"))
     return adaptOldResize(m);
   StringRef mode = node.attr("coordinate_transformation_mode").text();
-  if ((m.lowersBelow(19) && mode == "half_pixel_symmetric") ||
-      (m.raisesTo(13) && mode == "tf_half_pixel_for_nn"))
+  bool isWithdrawn = m.raisesTo(13) && mode == "tf_half_pixel_for_nn";
+  if (isWithdrawn && node.attr("mode").text() == "nearest" &&
+      node.attr("nearest_mode").text() == "floor") {
+    // Its coordinates are half a pixel greater.
+    node.setAttr("coordinate_transformation_mode", "half_pixel");
+    node.setAttr("nearest_mode", "round_prefer_ceil");
+  } else if (isWithdrawn || (m.lowersBelow(19) && mode == "half_pixel_symmetric")) {
     return m.refuse(format("with {} coordinates", mode));
+  }
   for (size_t position : {1, 2})
     if (m.raisesTo(13) && node.operand(position) && node.operand(position)->dim(0).is(0))
       m.r.setOperand(node, position, nullptr);

@@ -155,11 +155,23 @@ static std::string describeTypes(ArrayRef<Type> binding) {
   return llvm::join(names, " and ");
 }
 
+/// An element type that the operator set lacks altogether.
+static std::optional<ElementType> findAbsentType(const Graph &graph, ArrayRef<Type> binding) {
+  const TypeSet &castable = graph.getOperator(onnxDialect, "Cast").schema->types.front();
+  for (Type type : binding)
+    if (type.isTensor() && !isComplex(type.element()) && !castable.allows(type))
+      return type.element();
+  return std::nullopt;
+}
+
 static void legalize(Rewriter &r, Node &node, bool insistsOnRuntime) {
   reconcileOperands(r, node);
   TypeBinding binding = bindTypeVariables(node);
   if (r.failed() || runsWell(node, binding))
     return;
+  if (std::optional<ElementType> absent = findAbsentType(r.graph(), binding))
+    return r.fail(Fault::Unsupported, "operator set {} has no element type {}", r.version(),
+                  *absent);
   if (std::optional<TypeBinding> standIns = findStandIns(node, binding))
     return computeIn(r, node, *standIns);
   if (decompose(r, node))
