@@ -10,6 +10,7 @@ import numpy as np
 import pytest
 
 from modelgraph.check import Tolerance, assert_close, run_litert, run_onnx
+from support.lite import Model, options
 from support.lite_cases import CASES, Draw
 
 SEEDS = range(int(os.environ.get("MG_SEEDS", "1")))
@@ -46,3 +47,20 @@ def test_operator(tools, tmp_path, name, kind, seed):
         model.save(path)
     actual = run_onnx(tools.convert(path), draw.feeds)
     assert_close(actual, expected, Tolerance(relative=1e-4, steps=draw.steps))
+
+
+@pytest.mark.parametrize("aligns", [False, True])
+@pytest.mark.parametrize("centers", [False, True])
+def test_nearest_cell_at_boundaries(tools, tmp_path, aligns, centers):
+    """At these sizes, dividing by the ratio and multiplying by its reciprocal round apart."""
+    model = Model()
+    g = model.main
+    table = options("ResizeNearestNeighbor", align_corners=aligns, half_pixel_centers=centers)
+    feeds, results = [], []
+    for before, after in [(14, 2), (26, 8), (14, 23), (2, 41), (2, 82), (5, 15), (3, 1)]:
+        feeds.append(np.arange(before, dtype="f4").reshape(1, before, 1, 1))
+        operands = [g.input(feeds[-1].shape), g.const([after, 1])]
+        results.append(g.op("RESIZE_NEAREST_NEIGHBOR", operands, table=table))
+    g.outputs(*results)
+    path = model.save(tmp_path / "model")
+    assert_close(tools.convert_and_run(path, feeds), run_litert(path, feeds))
