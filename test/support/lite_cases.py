@@ -153,7 +153,7 @@ def _(d):
     d.emit([d.input(d.shape(), 0.2, 2)], quant=d.grid(8))
 
 
-@case("LOGISTIC TANH", "f4 q8 qu8")
+@case("LOGISTIC TANH", "f4 q8 qu8 q16")
 def _(d):
     d.emit([d.input(d.shape())], quant=d.fixed_output(0 if d.name == "LOGISTIC" else -1))
 
@@ -165,7 +165,7 @@ def _(d):
     d.emit([d.input(d.shape())], table, quant=d.grid(6))
 
 
-@case("ADD SUB MUL", "f4 i4 i8 q8 qu8")
+@case("ADD SUB MUL", "f4 i4 i8 q8 qu8 q16")
 @case("DIV", "f4 i4")
 def _(d):
     left, right = d.broadcast_shapes()
@@ -348,7 +348,7 @@ def _(d):
     d.emit([x], options("LocalResponseNormalization", **fields))
 
 
-@case("MEAN", "f4 i4 q8 qu8")
+@case("MEAN", "f4 i4 q8 qu8 q16")
 @case("SUM REDUCE_PROD", "f4 i4 i8")
 @case("REDUCE_MAX REDUCE_MIN", "f4 i8 q8")
 @case("REDUCE_ANY REDUCE_ALL", "?")
@@ -384,7 +384,8 @@ def _(d):
     d.emit([d.input(shape), d.either(d.axis(len(shape)))], table)
 
 
-@case("RESIZE_BILINEAR RESIZE_NEAREST_NEIGHBOR", "f4 q8 qu8")
+@case("RESIZE_BILINEAR", "f4 q8 qu8")
+@case("RESIZE_NEAREST_NEIGHBOR", "f4 q8 qu8 q16")
 def _(d):
     x, _ = d.image(d.ints(1, 7, 2), d.int(1, 3))
     flags = d.pick({}, {"align_corners": True}, {"half_pixel_centers": True})
