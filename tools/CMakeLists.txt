@@ -5,6 +5,10 @@ set_target_properties(mg-tblgen PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BI
 
 add_subdirectory(Common)
 
+# An object file, because the linker takes operator new from the first archive that has one.
+add_library(mgHugePages OBJECT HugePages.cpp)
+target_link_libraries(mgHugePages PRIVATE dep_llvm)
+
 # A wheel holds the programs themselves as its scripts: a Python launcher would add 21 ms to each run.
 set(destination ${CMAKE_INSTALL_BINDIR})
 if(SKBUILD)
@@ -17,7 +21,7 @@ list(FILTER mains EXCLUDE REGEX "mg-tblgen")
 foreach(main IN LISTS mains)
   cmake_path(GET main STEM tool)
   file(GLOB sources CONFIGURE_DEPENDS ${tool}/*.cpp)
-  add_executable(${tool} ${sources})
+  add_executable(${tool} ${sources} $<TARGET_OBJECTS:mgHugePages>)
   target_link_libraries(${tool} PRIVATE mgToolSupport)
   install(TARGETS ${tool} DESTINATION ${destination} COMPONENT tools)
 endforeach()

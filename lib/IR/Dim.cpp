@@ -132,7 +132,7 @@ Dim Pool::intern(Polynomial terms) {
   auto [entry, isNew] = expressions.try_emplace(std::move(merged));
   if (isNew)
     entry->second = {this, &entry->first, uint32_t(expressions.size()), weight};
-  return Dim(&entry->second);
+  return Dim(entry->second);
 }
 
 Dim Pool::compound(Atom::Kind kind, Dim left, Dim right) {

@@ -104,7 +104,7 @@ void Node::setOperand(size_t position, Value *value) {
 void Node::reset(ArrayRef<Value *> operands, ArrayRef<Value *> captures) {
   // The arguments may be views of the old array, so it is copied before it is cleared.
   size_t count = operands.size() + captures.size();
-  MutableArrayRef<Value *> values = parent->model().allocate<Value *>(count);
+  MutableArrayRef<Value *> values(parent->model().operandArena.Allocate<Value *>(count), count);
   std::ranges::copy(captures, std::ranges::copy(operands, values.begin()).out);
   for (size_t index = 0; index < allOperands().size(); ++index)
     setOperand(index, nullptr);
@@ -147,11 +147,11 @@ Graph::Graph(Model &model, StringRef name, Kind kind) : name(name), kind(kind), 
 }
 
 Node &Graph::allocateNode(const Operator &op) {
-  return *new (parent->arena.Allocate<Node>()) Node(*this, op, parent->nextNodeId++);
+  return *new (parent->nodeArena.Allocate<Node>()) Node(*this, op, parent->nextNodeId++);
 }
 
 Value *Graph::createValue(StringRef valueName, Type declared) {
-  auto *value = new (parent->arena.Allocate<Value>()) Value(*this, parent->nextValueId++);
+  auto *value = new (parent->valueArena.Allocate<Value>()) Value(*this, parent->nextValueId++);
   value->name = valueName;
   value->declare(declared);
   return value;
@@ -215,7 +215,7 @@ Node &Graph::createNode(const Operator &op, ArrayRef<Value *> operands, ArrayRef
   node.attributes = parent->saveArray<NamedAttr>(attrs);
   node.index = nextNodeIndex++;
   node.numResults = results.size();
-  node.resultData = parent->allocate<Value *>(results.size()).data();
+  node.resultData = parent->operandArena.Allocate<Value *>(results.size());
   for (auto [position, result] : llvm::enumerate(results)) {
     node.resultData[position] = result;
     if (!result)

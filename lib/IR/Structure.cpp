@@ -54,6 +54,22 @@ void mg::bindCaptures(Node &node) {
 std::vector<Node *> mg::topologicalOrder(const Graph &graph) {
   std::vector<Node *> order;
   order.reserve(graph.numNodes());
+  // Nodes are numbered as they are made, so a graph that was read in order needs one pass.
+  auto isMadeEarlier = [&](const Value *operand, const Node &user) {
+    const Node *definer = operand ? operand->definingNode() : nullptr;
+    return !definer || definer->id() < user.id();
+  };
+  for (Node &node : const_cast<Graph &>(graph).nodes()) {
+    if ((!order.empty() && node.id() < order.back()->id()) ||
+        !llvm::all_of(node.allOperands(),
+                      [&](const Value *operand) { return isMadeEarlier(operand, node); }))
+      break;
+    order.push_back(&node);
+  }
+  if (order.size() == graph.numNodes())
+    return order;
+  order.clear();
+
   uint32_t lowestId = UINT32_MAX;
   uint32_t highestId = 0;
   for (const Node &node : graph.nodes()) {

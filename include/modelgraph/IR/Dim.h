@@ -16,7 +16,7 @@ class Dim {
 public:
   constexpr Dim() = default;
   constexpr Dim(int64_t value) : number(value), state(State::Static) {}
-  explicit Dim(const DimExpr *expr) : expression(expr), state(State::Symbolic) {}
+  explicit Dim(const DimExpr &expr) : expression(&expr), state(State::Symbolic) {}
 
   bool isUnknown() const { return state == State::Unknown; }
   bool isStatic() const { return state == State::Static; }

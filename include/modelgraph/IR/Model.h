@@ -96,11 +96,18 @@ public:
 
 private:
   friend class Graph;
+  friend class Node;
   struct Tables;
   Type withDetail(Type::Kind kind, Type base, const TypeDetail &detail);
   Tensor *createTensor(Type type, Tensor::Storage storage);
 
-  llvm::BumpPtrAllocatorImpl<llvm::MallocAllocator, 64 * 1024, 64 * 1024, 4> arena;
+  /// Each slab is twice the last.
+  using Arena = llvm::BumpPtrAllocatorImpl<llvm::MallocAllocator, 16 * 1024, 16 * 1024, 1>;
+  Arena arena;
+  // Passes walk these in order, which the processor can prefetch only if nothing lies in between.
+  Arena nodeArena;
+  Arena valueArena;
+  Arena operandArena;
   DimContext dimContext;
   std::unique_ptr<Tables> tables;
   std::vector<Graph *> graphList;

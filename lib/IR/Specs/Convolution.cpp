@@ -35,8 +35,8 @@ static Value *asVector(OnnxBuilder &b, Value *bias) {
 
 static Ints staticKernel(OnnxBuilder &b, const Value *filter) {
   Ints kernel;
-  for (Dim extent : filter->dims().drop_front(2))
-    kernel.push_back(b.requireStatic(extent, "the kernel size"));
+  for (int64_t axis = 2; axis < filter->rank(); ++axis)
+    kernel.push_back(b.requireStatic(filter->dim(axis), "the kernel size"));
   return kernel;
 }
 

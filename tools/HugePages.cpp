@@ -1,0 +1,36 @@
+// Large blocks ask for huge pages. Otherwise page faults take a third of the time for a large
+// graph, and longer than transposing for a large tensor. Only the tools do this, since a library
+// should leave its host's allocator alone.
+
+#include "llvm/Support/Compiler.h"
+#include "llvm/Support/ErrorHandling.h"
+#include "llvm/Support/MathExtras.h"
+
+#include <cstdlib>
+#include <new>
+#include <sys/mman.h>
+
+#if !LLVM_ADDRESS_SANITIZER_BUILD
+
+static void *allocate(size_t size, size_t alignment) {
+  constexpr size_t hugePage = size_t(2) << 20;
+  bool isLarge = size >= hugePage / 2 && size < SIZE_MAX / 2;
+  if (isLarge)
+    alignment = hugePage;
+  void *block = alignment <= alignof(max_align_t)
+                    ? std::malloc(size)
+                    : std::aligned_alloc(alignment, llvm::alignTo(size, alignment));
+  if (!block)
+    llvm::report_bad_alloc_error("out of memory");
+  if (isLarge)
+    ::madvise(block, llvm::alignTo(size, alignment), MADV_HUGEPAGE);
+  return block;
+}
+
+// The standard operator delete calls free().
+void *operator new(size_t size) { return allocate(size, 1); }
+void *operator new(size_t size, std::align_val_t alignment) {
+  return allocate(size, size_t(alignment));
+}
+
+#endif
