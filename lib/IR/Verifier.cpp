@@ -98,25 +98,15 @@ int64_t mg::newestKnownOpset(StringRef dialect) {
 }
 
 std::optional<Site> mg::findEarlyUse(const Graph &graph) {
-  // Readers create nodes in the order of the file, and then rising ids prove it in one pass.
-  auto find = [&](auto isPlaced, auto place) -> std::optional<Site> {
-    for (const Node &node : graph.nodes()) {
-      for (const Value *operand : node.allOperands())
-        if (const Node *definer = operand ? operand->definingNode() : nullptr)
-          if (!isPlaced(*definer, node) && &definer->graph() == &graph)
-            return Site(node, operand);
-      if (!place(node))
-        return Site(node);
-    }
-    return std::nullopt;
-  };
-  uint32_t last = 0;
-  if (!find([](const Node &definer, const Node &user) { return definer.id() < user.id(); },
-            [&](const Node &node) { return std::exchange(last, node.id()) <= node.id(); }))
-    return std::nullopt;
   llvm::DenseSet<const Node *> placed(graph.numNodes());
-  return find([&](const Node &definer, const Node &) { return placed.contains(&definer); },
-              [&](const Node &node) { return placed.insert(&node).second; });
+  for (const Node &node : graph.nodes()) {
+    for (const Value *operand : node.allOperands())
+      if (const Node *definer = operand ? operand->definingNode() : nullptr)
+        if (&definer->graph() == &graph && !placed.contains(definer))
+          return Site(node, operand);
+    placed.insert(&node);
+  }
+  return std::nullopt;
 }
 
 static std::string findSparseFault(const Tensor &tensor);
@@ -372,10 +362,13 @@ void Verifier::verifyGraph(const Graph &graph) {
   for (ArrayRef<Value *> values : {graph.inputs(), graph.declarations()})
     for (const Value *value : values)
       verifyPayload(value->tensor(), *value, [&] { return describe(*value); });
-  for (const Node &node : graph.nodes())
+  OrderProof order;
+  for (const Node &node : graph.nodes()) {
+    order.add(node);
     verifyNode(node);
+  }
   verifyOperands(graph.sink());
-  if (findEarlyUse(graph))
+  if (!order.holds())
     findNodeCycles(graph);
 }
 

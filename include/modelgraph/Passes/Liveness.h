@@ -20,13 +20,11 @@ public:
   bool isLive(const Value &value) const { return liveValues[value.id()]; }
   /// Whether it is an entry point, or one can reach it.
   bool isReachable(const Graph &graph) const { return reachable.contains(&graph); }
-  size_t numDeadNodes() const { return deadNodes; }
 
 private:
   std::vector<bool> liveNodes;
   std::vector<bool> liveValues;
   llvm::DenseSet<const Graph *> reachable;
-  size_t deadNodes = 0;
 };
 
 } // namespace mg

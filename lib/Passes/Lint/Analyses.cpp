@@ -5,7 +5,6 @@
 #include "modelgraph/Support/Suggest.h"
 
 #include "llvm/ADT/StringExtras.h"
-#include "llvm/Support/xxhash.h"
 
 using namespace mg;
 using namespace mg::lint;
@@ -123,104 +122,6 @@ Weights::Weights(LintContext &lint) {
                    [&](const Node &node) { addConstantNode(node, *this); });
 }
 
-namespace {
-
-/// Finds the items that repeat a name. Nearly all names are unique, so two small bitmaps sift them
-/// and only the few that collide enter a hash table.
-template <typename T> class RepeatFinder {
-public:
-  explicit RepeatFinder(size_t expected)
-      : mask(llvm::NextPowerOf2(16 * expected) - 1), once(mask + 1), twice(mask + 1) {
-    items.reserve(expected);
-    slots.reserve(expected);
-  }
-
-  void add(const T &item) {
-    if (item.name.empty())
-      return;
-    uint32_t slot = llvm::xxh3_64bits(item.name) & mask;
-    (once[slot] ? twice : once)[slot] = true;
-    items.push_back(&item);
-    slots.push_back(slot);
-  }
-
-  void finish(std::vector<std::pair<const T *, const T *>> &repeats) const {
-    llvm::DenseMap<StringRef, const T *> firsts;
-    for (size_t index = 0; index < items.size(); ++index)
-      if (twice[slots[index]])
-        if (auto [first, isNew] = firsts.try_emplace(items[index]->name, items[index]); !isNew)
-          repeats.emplace_back(first->second, items[index]);
-  }
-
-private:
-  uint32_t mask;
-  std::vector<bool> once, twice;
-  std::vector<const T *> items;
-  std::vector<uint32_t> slots;
-};
-
-} // namespace
-
-static bool definesName(const Value &value) {
-  return value.kind() != Value::Kind::Undefined && value.kind() != Value::Kind::Capture;
-}
-
-/// A body's inputs and constants may hide an outer name, and so may its results if the outer value
-/// comes only later.
-static void findShadows(const Model &model, NameClashes &clashes) {
-  llvm::DenseMap<std::pair<const Graph *, StringRef>, const Value *> names;
-  llvm::DenseSet<const Graph *> indexed;
-  for (const Graph *graph : model.graphs()) {
-    if (!graph->owner)
-      continue;
-    if (const Graph &outer = graph->owner->graph(); indexed.insert(&outer).second)
-      outer.forEachValue([&](const Value &value) {
-        if (definesName(value) && !value.name.empty())
-          names.try_emplace({&outer, value.name}, &value);
-      });
-  }
-  auto findVisible = [&](const Value &inner) -> const Value * {
-    const Node *owner = inner.graph().owner;
-    for (unsigned depth = 0; owner && depth < limits::nesting; ++depth) {
-      const Value *outer = names.lookup({&owner->graph(), inner.name});
-      if (outer && (!outer->definingNode() || outer->definingNode()->index < owner->index))
-        return outer;
-      owner = owner->graph().owner;
-    }
-    return nullptr;
-  };
-  for (const Graph *graph : model.graphs())
-    if (graph->owner)
-      graph->forEachValue([&](const Value &value) {
-        if (value.definingNode() && !value.name.empty())
-          if (const Value *outer = findVisible(value))
-            clashes.values.emplace_back(outer, &value);
-      });
-}
-
-NameClashes::NameClashes(const Model &model) {
-  if (!model.isOnnx())
-    return;
-  for (const Graph *graph : model.graphs()) {
-    RepeatFinder<Value> valueNames(graph->inputs().size() + graph->declarations().size() +
-                                   graph->numNodes());
-    RepeatFinder<Node> nodeNames(graph->numNodes());
-    for (ArrayRef<Value *> list : {graph->inputs(), graph->declarations()})
-      for (const Value *value : list)
-        if (definesName(*value))
-          valueNames.add(*value);
-    for (const Node &node : graph->nodes()) {
-      nodeNames.add(node);
-      for (const Value *result : node.results())
-        if (result)
-          valueNames.add(*result);
-    }
-    valueNames.finish(values);
-    nodeNames.finish(nodes);
-  }
-  findShadows(model, *this);
-}
-
 static bool lacksOperand(const Node &node) {
   return node.schema() && llvm::any_of(llvm::enumerate(node.schema()->operands), [&](auto port) {
            return port.value().isRequired() && !node.operand(port.index());
@@ -255,7 +156,7 @@ static const Value *findLostOperand(const Problem &problem, const Orphans &known
 }
 
 Orphans::Orphans(LintContext &lint) {
-  for (auto [first, second] : lint.analysis<NameClashes>().values) {
+  for (auto [first, second] : lint.analysis<Survey>().repeatedValues) {
     values.insert(first);
     values.insert(second);
   }

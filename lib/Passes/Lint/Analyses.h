@@ -49,14 +49,28 @@ struct Weights {
   uint64_t allowance = 0;
 };
 
-/// Names that an ONNX model defines twice.
-struct NameClashes {
-  explicit NameClashes(const Model &model);
+/// The few places that rules about every node have to look at. A large graph does not fit in the
+/// cache, so one walk finds them for all.
+struct Survey {
+  explicit Survey(const Model &model);
 
-  /// The first definition, then the second. In a body, the first may be of an enclosing graph.
-  std::vector<std::pair<const Value *, const Value *>> values;
-  std::vector<std::pair<const Node *, const Node *>> nodes;
+  /// Nodes none of whose results has a reader. Every dead branch ends in one.
+  std::vector<const Node *> unread;
+  /// Nodes with meta on themselves, on a result or on a tensor among their attributes.
+  std::vector<const Node *> annotated;
+  /// Results that are declared with a dimension name which inference did not arrive at.
+  std::vector<const Value *> renamed;
+  /// Graphs whose nodes may be out of order.
+  std::vector<const Graph *> disordered;
+
+  // Names that an ONNX model repeats: the first definition, then the second. In a body, the first
+  // value may be of an enclosing graph.
+  std::vector<std::pair<const Value *, const Value *>> repeatedValues;
+  std::vector<std::pair<const Node *, const Node *>> repeatedNodes;
 };
+
+/// Whether \p value gives its name a meaning, rather than refer to one.
+bool definesName(const Value &value);
 
 /// Values that nothing reads only because of another mistake: their reader has the wrong name, or
 /// sees a second definition.

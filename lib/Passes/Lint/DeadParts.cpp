@@ -34,17 +34,16 @@ static size_t countDeadChain(const Node &last, const Liveness &liveness,
   return count;
 }
 
-static void checkDeadValues(const Graph &graph, LintContext &lint) {
-  const Liveness &liveness = lint.analysis<Liveness>();
-  if (liveness.numDeadNodes() == 0 || !liveness.isReachable(graph) || hasHiddenReaders(graph) ||
-      (graph.outputs().empty() && graph.kind == Graph::Kind::Entry))
-    return;
+static void checkDeadValues(const Model &, LintContext &lint) {
   llvm::DenseSet<const Node *> counted;
-  for (const Node &node : graph.nodes()) {
-    // A dead chain is one mistake, so only its last node is reported.
-    if (liveness.isLive(node) || llvm::any_of(node.results(), [&](const Value *result) {
-          return result && (result->hasUses() || isOrphan(result, lint));
-        }))
+  // A dead chain is one mistake, so only its last node is reported.
+  for (const Node *last : lint.analysis<Survey>().unread) {
+    const Node &node = *last;
+    const Graph &graph = node.graph();
+    const Liveness &liveness = lint.analysis<Liveness>();
+    if (liveness.isLive(node) || !liveness.isReachable(graph) || hasHiddenReaders(graph) ||
+        (graph.outputs().empty() && graph.kind == Graph::Kind::Entry) ||
+        llvm::any_of(node.results(), [&](const Value *result) { return isOrphan(result, lint); }))
       continue;
     Diagnostic &finding = lint.report(node, "no graph output depends on {}",
                                       node.result() ? describe(*node.result()) : displayName(node));
@@ -175,12 +174,13 @@ model onnx opset("" = 17) {
 };
 
 static void checkUnusedConstants(const Graph &graph, LintContext &lint) {
-  if (hasHiddenReaders(graph) || !lint.analysis<Liveness>().isReachable(graph))
+  if (hasHiddenReaders(graph))
     return;
   llvm::DenseSet<StringRef> annotated = annotatedNames(graph);
   auto check = [&](const Value *value) {
     if (value->hasUses() || !value->tensor() || value->kind() == Value::Kind::State ||
-        (!value->name.empty() && annotated.contains(value->name)) || isOrphan(value, lint))
+        (!value->name.empty() && annotated.contains(value->name)) || isOrphan(value, lint) ||
+        !lint.analysis<Liveness>().isReachable(graph))
       return;
     Diagnostic &finding = lint.report(*value, "nothing reads the constant {}", describe(*value));
     finding.note("it is {}, of {}", value->tensor()->type(),

@@ -211,10 +211,9 @@ static void checkDimensionNames(const Model &model, LintContext &lint) {
   };
   for (const Value *output : graph->outputs())
     check(output, /*isOutput=*/true);
-  if (!free.origins.empty())
-    for (const Node &node : graph->nodes())
-      for (const Value *result : node.results())
-        check(result, /*isOutput=*/false);
+  for (const Value *value : lint.analysis<Survey>().renamed)
+    if (&value->graph() == graph)
+      check(value, /*isOutput=*/false);
 }
 
 const Rule rules::dimensionConflict = {

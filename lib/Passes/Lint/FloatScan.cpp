@@ -58,6 +58,12 @@ MG_WITH_AVX2 static bool carries(const uint8_t *bytes, size_t size, uint64_t mar
   return ((sums[0] | sums[1] | sums[2] | sums[3]) & (marker << 1 & ~marker)) != 0;
 }
 
+bool lint::holdsNonFinite(FloatArray array) {
+  uint64_t marker = markerBits(array.element);
+  return marker != 0 && !array.bytes.empty() &&
+         carries(array.bytes.data(), array.bytes.size(), marker, marker & ~(marker << 1));
+}
+
 bool lint::mayOverflowHalf(Bytes singles) {
   constexpr uint64_t step = 0x8000'0000 - std::bit_cast<uint32_t>(halfOverflowsAt);
   return !singles.empty() &&
@@ -81,8 +87,7 @@ std::vector<size_t> lint::findNonFinite(ArrayRef<FloatArray> arrays) {
   }
 
   auto scan = [&](Piece &piece) {
-    uint64_t marker = markerBits(arrays[piece.array].element);
-    piece.isHit = carries(piece.bytes.data(), piece.bytes.size(), marker, marker & ~(marker << 1));
+    piece.isHit = holdsNonFinite({arrays[piece.array].element, piece.bytes});
   };
   if (total < worthThreads)
     llvm::for_each(pieces, scan);

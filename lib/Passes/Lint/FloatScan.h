@@ -15,6 +15,9 @@ struct FloatArray {
   Bytes bytes;
 };
 
+/// False for a type that is not scannable.
+bool holdsNonFinite(FloatArray array);
+
 /// The positions in \p arrays of those that hold a NaN or an infinity, in rising order. It is
 /// limited by the speed of memory, and uses every core if there is much to read.
 std::vector<size_t> findNonFinite(ArrayRef<FloatArray> arrays);

@@ -18,14 +18,12 @@ Liveness::Liveness(const Model &model)
       return;
     liveNodes[node.id()] = true;
     pending.push_back(&node);
-    deadNodes -= !node.isSink();
   };
 
   llvm::DenseMap<const Graph *, SmallVector<const Node *, 1>> callers;
   llvm::DenseMap<const Graph *, SmallVector<const Graph *, 2>> callees;
   SmallVector<const Graph *> entries;
   for (const Graph *graph : model.graphs()) {
-    deadNodes += graph->numNodes();
     if (graph->kind == Graph::Kind::Entry)
       entries.push_back(graph);
     for (const Node &node : graph->nodes()) {

@@ -70,7 +70,8 @@ static void forEachPrivatePath(StringRef text,
 }
 
 /// Visits the meta of the model and of everything in it.
-static void forEachMeta(Model &model, function_ref<void(Attrs &, const Site &)> visit) {
+static void forEachMeta(Model &model, const Survey &survey,
+                        function_ref<void(Attrs &, const Site &)> visit) {
   auto visitIfAny = [&](const Attrs &meta, const auto &place) {
     if (!meta.empty()) // Tensors are held as constants, though the model owns them.
       visit(const_cast<Attrs &>(meta), Site(place));
@@ -85,15 +86,15 @@ static void forEachMeta(Model &model, function_ref<void(Attrs &, const Site &)> 
           visitIfAny(value->tensor()->meta, *value);
       }
     }
-    for (const Node &node : graph->nodes()) {
-      visitIfAny(node.meta, node);
-      for (const NamedAttr &attr : node.attrs())
-        if (const Tensor *tensor = attr.value.tensor())
-          visitIfAny(tensor->meta, node);
-      for (const Value *result : node.results())
-        if (result)
-          visitIfAny(result->meta, *result);
-    }
+  }
+  for (const Node *node : survey.annotated) {
+    visitIfAny(node->meta, *node);
+    for (const NamedAttr &attr : node->attrs())
+      if (const Tensor *tensor = attr.value.tensor())
+        visitIfAny(tensor->meta, *node);
+    for (const Value *result : node->results())
+      if (result)
+        visitIfAny(result->meta, *result);
   }
 }
 
@@ -105,7 +106,7 @@ static void checkLocalPaths(const Model &, LintContext &lint) {
     size_t count = 0;
   };
   llvm::MapVector<StringRef, Leak> leaks;
-  forEachMeta(lint.mutableModel(), [&](Attrs &meta, const Site &site) {
+  forEachMeta(lint.mutableModel(), lint.analysis<Survey>(), [&](Attrs &meta, const Site &site) {
     auto search = [&](StringRef text, std::optional<StringRef> key) {
       forEachPrivatePath(text, [&](StringRef path, StringRef prefix) {
         Leak &leak = leaks[prefix];
@@ -143,7 +144,7 @@ static Attribute withoutPaths(Attribute value, Model &model) {
 
 /// A finding stands for every path under one folder, and all go.
 static void removeLocalPaths(Model &model, ArrayRef<Site>) {
-  forEachMeta(model, [&](Attrs &meta, const Site &) {
+  forEachMeta(model, Survey(model), [&](Attrs &meta, const Site &) {
     AttrVector entries(meta.begin(), meta.end());
     for (NamedAttr &entry : entries) {
       if (entry.name == "doc")

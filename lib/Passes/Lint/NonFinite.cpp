@@ -258,12 +258,18 @@ static void judge(const Value &value, const Tensor &tensor, Bytes bytes, PoisonT
 
 static void checkNonFiniteWeights(const Model &, LintContext &lint) {
   const Weights &weights = lint.analysis<Weights>();
+  // Large arrays are left for all cores to share, and read only once.
+  constexpr size_t worthDeferring = 4096;
   PoisonTracer tracer;
   uint64_t allowance = weights.allowance;
   std::vector<FloatArray> arrays;
   std::vector<Weights::Weight> owners;
   llvm::DenseSet<std::pair<const void *, size_t>> shared;
   for (auto [value, tensor] : weights.all) {
+    // Nearly every small tensor is done with here.
+    if (Bytes stored = tensor->view(); !stored.empty() && stored.size() < worthDeferring &&
+                                       !holdsNonFinite({tensor->element(), stored}))
+      continue;
     if (tensor->storage() == Tensor::Storage::Sparse)
       tensor = tensor->sparseValues();
     std::optional<uint64_t> size =
@@ -271,15 +277,15 @@ static void checkNonFiniteWeights(const Model &, LintContext &lint) {
     if (!size || *size > allowance || !value->hasUses())
       continue;
     Bytes view = tensor->view();
-    if (view.size() == *size) {
-      constexpr size_t worthRemembering = 4096;
-      if (*size >= worthRemembering && !shared.insert({view.data(), *size}).second)
+
+    if (view.size() == *size && *size >= worthDeferring) {
+      if (!shared.insert({view.data(), *size}).second)
         continue;
       arrays.push_back({tensor->element(), view});
       owners.push_back({value, tensor});
     } else if (Expected<TensorData> data = tensor->load(); !data) {
       llvm::consumeError(data.takeError()); // It is an invalid payload.
-    } else if (!findNonFinite(FloatArray{tensor->element(), data->bytes()}).empty()) {
+    } else if (holdsNonFinite({tensor->element(), data->bytes()})) {
       judge(*value, *tensor, data->bytes(), tracer, lint);
     }
     allowance -= *size;

@@ -85,7 +85,7 @@ static void checkScaling(const Scaling &scaling, const Site &site,
   };
   // Block scales are a good part of a large model, and any finite one will do.
   if (scaling.isSigned && scales.numElements() > 1 && isScannable(scales.element()) &&
-      findNonFinite(FloatArray{scales.element(), scales.view()}).empty())
+      !holdsNonFinite({scales.element(), scales.view()}))
     return;
   if (!findElement(scales, [](double scale) { return !(scale > 0 && std::isfinite(scale)); }))
     return;

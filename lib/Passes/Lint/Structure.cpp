@@ -61,8 +61,8 @@ static bool isInFunction(const Graph &graph) {
 }
 
 static void checkDuplicateNames(const Model &model, LintContext &lint) {
-  const NameClashes &clashes = lint.analysis<NameClashes>();
-  for (auto [first, second] : clashes.values) {
+  const Survey &survey = lint.analysis<Survey>();
+  for (auto [first, second] : survey.repeatedValues) {
     if (&first->graph() != &second->graph())
       lint.report(*second, "{} is already defined in the enclosing graph '{}'", describe(*second),
                   first->graph().name)
@@ -77,7 +77,7 @@ static void checkDuplicateNames(const Model &model, LintContext &lint) {
           .note("it is already {}", describeDefinition(*first));
   }
   // A runtime renames the nodes of a function as it inlines them.
-  for (auto [first, second] : clashes.nodes)
+  for (auto [first, second] : survey.repeatedNodes)
     if (isOnnxModel(model) && !isInFunction(second->graph()))
       lint.report(*second, "nodes {} and {} are both named '{}'", first->index, second->index,
                   second->name)
@@ -103,18 +103,19 @@ model onnx opset("" = 17) {
     .hint = "give each value a name of its own",
 };
 
-static void checkOrder(const Graph &graph, LintContext &lint) {
-  const Model &model = lint.model();
+static void checkOrder(const Model &model, LintContext &lint) {
   bool runsAsListed = model.format == "tflite";
   if (!isOnnxModel(model) && !runsAsListed && model.format != "circle" && model.format != "tengine")
     return;
-  std::optional<Site> site = findEarlyUse(graph);
-  if (!site || topologicalOrder(graph).size() != graph.numNodes()) // A cycle has no order.
-    return;
-  const Node &producer = *site->value->definingNode();
-  lint.report(*site, "{} is read by node {}, before node {} ({}) computes it",
-              describe(*site->value), site->node->index, producer.index, displayName(producer))
-      .severity = runsAsListed ? Severity::Error : Severity::Warning;
+  for (const Graph *graph : lint.analysis<Survey>().disordered) {
+    std::optional<Site> site = findEarlyUse(*graph);
+    if (!site || topologicalOrder(*graph).size() != graph->numNodes()) // A cycle has no order.
+      continue;
+    const Node &producer = *site->value->definingNode();
+    lint.report(*site, "{} is read by node {}, before node {} ({}) computes it",
+                describe(*site->value), site->node->index, producer.index, displayName(producer))
+        .severity = runsAsListed ? Severity::Error : Severity::Warning;
+  }
 }
 
 static void sortNodes(Model &, ArrayRef<Site> sites) {
