@@ -192,7 +192,7 @@ static void checkDimensionNames(const Model &model, LintContext &lint) {
   // What each name stands for, and where that shows first. A null value marks one as reported.
   llvm::DenseMap<const DimExpr *, std::pair<Dim, const Value *>> meanings;
   for (const auto &[symbol, origin] : free.origins)
-    meanings[symbol] = {Dim(symbol), origin.input};
+    meanings[symbol] = {Dim(*symbol), origin.input};
 
   auto check = [&](const Value *value, bool isOutput) {
     if (!value || !value->definingNode() || value->declaredType().rank() != value->rank())
