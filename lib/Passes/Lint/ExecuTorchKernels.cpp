@@ -261,7 +261,7 @@ static void checkState(const Graph &graph, LintContext &lint) {
   if (!isProgram(lint.model()))
     return;
   for (const Value *value : graph.declarations())
-    if (value->kind() == Value::Kind::State && !value->initialValue())
+    if (value->kind() == Value::Kind::State && !value->initialValue() && !value->meta.get("supplied"))
       lint.report(*value, "{} {} is read, but no input, instruction or stored value fills it",
                   describe(*value), value->type());
 }

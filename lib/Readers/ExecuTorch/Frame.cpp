@@ -206,9 +206,13 @@ Value *Frame::createInitial(Slot slot) {
     value->name = status.text(extra->fully_qualified_name());
   if (entry.place == none && data)
     return method.addConstant(value, data);
+  // The application finds a buffer that is not planned by its name, and supplies its memory.
+  bool isSupplied = entry.place == none && !value->name.empty();
+  if (isSupplied)
+    value->meta = model.with(value->meta, "supplied", true);
   if (value->name.empty())
     value->name = model.save(format("value_{}", slot));
-  return entry.place == none ? value : method.addState(value, data);
+  return entry.place == none && !isSupplied ? value : method.addState(value, data);
 }
 
 Frame::Slot Frame::owner(Slot slot) const {

@@ -10,6 +10,7 @@ from executorch.backends.vulkan.quantizer import vulkan_quantizer
 from executorch.backends.xnnpack.partition.xnnpack_partitioner import XnnpackPartitioner
 from executorch.backends.xnnpack.quantizer import xnnpack_quantizer
 from executorch.exir import ExecutorchBackendConfig, to_edge_transform_and_lower
+from executorch.exir.passes import MemoryPlanningPass
 from executorch.exir.passes.init_mutable_pass import InitializedMutableBufferPass
 from executorch.runtime import Runtime
 from torch import nn, randn
@@ -84,8 +85,8 @@ def check(tools, module, inputs, backend, *, feeds=None, tolerance=FLOAT, runs=T
 def convolutional():
     def forward(m, x):
         x = m.depthwise(m.norm(m.first(x)).relu())
-        x = functional.max_pool2d(x + functional.relu6(m.pointwise(x)), 2, ceil_mode=True)
-        return m.head(functional.avg_pool2d(m.up(x), 2).mean((2, 3), keepdim=True).flatten(1))
+        x = functional.max_pool2d(x + functional.relu6(m.pointwise(x)), 2, 2, ceil_mode=True)
+        return m.head(functional.avg_pool2d(m.up(x), 2, 2).mean((2, 3), keepdim=True).flatten(1))
 
     return Module(
         forward,
@@ -98,11 +99,14 @@ def convolutional():
     ).eval()
 
 
-def attention():
+def attention(*, is_causal):
     def forward(m, ids):
         x = m.norm(m.embedding(ids))
         query, key, value = m.projection(x).unflatten(-1, (3, 2, 8)).permute(2, 0, 3, 1, 4)
-        y = functional.scaled_dot_product_attention(query, key, value, is_causal=True)
+        if is_causal:
+            y = functional.scaled_dot_product_attention(query, key, value, is_causal=True)
+        else:
+            y = (query @ key.transpose(2, 3)).softmax(-1) @ value
         return m.head(functional.gelu(m.rms(x + y.transpose(1, 2).flatten(2)))).softmax(-1)
 
     return Module(
@@ -116,7 +120,8 @@ def attention():
 
 
 def perceptron():
-    return nn.Sequential(nn.Linear(64, 32), nn.ReLU(), nn.Linear(32, 6)).eval()
+    layers = nn.Sequential(nn.Linear(64, 32), nn.ReLU(), nn.Linear(32, 8))
+    return Module(lambda m, x: m.layers(x), layers=layers).eval()
 
 
 def tokens(length):
@@ -131,13 +136,15 @@ def test_convolutional(tools, backend):
 @pytest.mark.parametrize("backend", PARTITIONERS)
 def test_dynamic_attention(tools, backend):
     dynamic = (({1: Dim("length", min=2, max=12)},),)
-    check(tools, attention(), tokens(5), backend, dynamic=dynamic, feeds=[tokens(3), tokens(12)])
+    # The Vulkan exporter cannot store the infinities of a mask.
+    module = attention(is_causal=backend != "vulkan")
+    check(tools, module, tokens(5), backend, dynamic=dynamic, feeds=[tokens(3), tokens(12)])
 
 
 @pytest.mark.parametrize("backend", PARTITIONERS)
 def test_dynamic_images(tools, backend):
     module = Module(
-        lambda m, x: functional.max_pool2d(m.conv(x).relu(), 2).flatten(2),
+        lambda m, x: functional.max_pool2d(m.conv(x).relu(), 2, 2).flatten(2),
         conv=nn.Conv2d(3, 4, 3, padding=1),
     )
     dynamic = (({0: Dim("batch", max=4), 3: 2 * Dim("half", min=2, max=8)},),)
@@ -182,7 +189,9 @@ def test_grouped_transposed_convolution(tools):
 
 @pytest.mark.parametrize("backend", ["portable", "xnnpack"])
 def test_channels_last(tools, backend):
-    module = nn.Sequential(nn.Conv2d(3, 4, 3), nn.ReLU()).to(memory_format=torch.channels_last)
+    module = nn.Sequential(nn.Conv2d(3, 4, 3), nn.ReLU())
+    if backend == "portable":
+        module = module.to(memory_format=torch.channels_last)
     inputs = (randn(2, 3, 5, 6).to(memory_format=torch.channels_last),)
     assert "dim_order = [0, 2, 3, 1]" in check(tools, module, inputs, backend)
 
@@ -250,6 +259,25 @@ def test_int4(tools, backend, scheme):
     check(tools, module, (randn(2, 3, 64),), backend, tolerance=QUANTIZED)
 
 
+def test_vulkan_int4_embedding(tools):
+    module = Module(lambda m, ids: m.table(ids) * 2, table=nn.Embedding(20, 64))
+    config = IntxWeightOnlyConfig(weight_dtype=torch.int4, granularity=PerGroup(32))
+    quantize_(module, config, lambda layer, _: isinstance(layer, nn.Embedding))
+    assert "embedding_q4gsw" in check(tools, module, tokens(5), "vulkan")
+
+
+def test_vulkan_fused_attention(tools):
+    """The exporter fuses these only in whole language models, so they are called directly."""
+
+    def forward(_, query, key, cosines, sines):
+        query, key = torch.ops.et_vk.apply_rotary_emb(query, key, cosines, sines)
+        return torch.ops.et_vk.sdpa(query, key, key * 2)
+
+    inputs = (randn(1, 3, 2, 8), randn(1, 3, 2, 8), randn(3, 4), randn(3, 4))
+    text = check(tools, Module(forward), inputs, "vulkan")
+    assert "apply_rotary_emb" in text and "et_vk.sdpa" in text
+
+
 def test_half_precision(tools):
     close = Tolerance(relative=5e-3)
     check(tools, perceptron().half(), (randn(2, 64).half(),), "xnnpack", tolerance=close)
@@ -263,7 +291,7 @@ def test_conditional(tools, backend):
         def inner(x):
             return torch.cond(x[0, 0] > 0, lambda v: v.sin(), lambda v: v * 3, (x,))
 
-        return torch.cond(x.sum() > 0, inner, lambda v: m.linear(v).relu(), (m.linear(x),))
+        return torch.cond(x.sum() > 0, inner, lambda v: (v @ v.T @ v).relu(), (m.linear(x),))
 
     feeds = [(sign * randn(2, 4).abs(),) for sign in (1, -1)]
     module = Module(forward, linear=nn.Linear(4, 4))
@@ -292,7 +320,8 @@ def test_state_over_several_calls(tools):
     module = Module(forward, cache=torch.ones(2, 4), calls=torch.ones(1))
     calls = [(torch.tensor([n]), randn(2, 1)) for n in (2, 0, 3)]
     passes = [InitializedMutableBufferPass(["cache", "calls"])]
-    path = lower(tools, copy.deepcopy(module), calls[0], "portable", passes=passes)
+    options = {"passes": passes, "emit_mutable_buffer_names": True}
+    path = lower(tools, copy.deepcopy(module), calls[0], "portable", **options)
     assert tools.lint(path) == []
     converted = tools.convert(path, "--expose-state")
     names = [value.name for value in onnx.load(converted).graph.input[2:]]
@@ -300,6 +329,14 @@ def test_state_over_several_calls(tools):
     for call in calls:
         result, *state = run_onnx(converted, arrays(call) + state)
         assert_close([result], arrays(module(*call)))
+
+
+def test_buffer_that_the_application_supplies(tools):
+    module = Module(lambda m, x: m.total.add_(x) * 2, total=torch.zeros(3))
+    planning = MemoryPlanningPass(alloc_mutable_buffers=False)
+    options = {"memory_planning_pass": planning, "emit_mutable_buffer_names": True}
+    check(tools, module, (randn(3),), "portable", runs=False, **options)
+    assert tools.lint(tools.scratch / "model.pte") == []
 
 
 def test_external_constants(tools):

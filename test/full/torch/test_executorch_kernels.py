@@ -132,7 +132,8 @@ def test_kernel(case, tools):
             continue
         actual = tools.convert_and_run(path, feeds)
         assert_close(actual, expected)
-        if dynamic:
+        # Unlike PyTorch's, the runtime's integer remainder has the sign of the dividend.
+        if dynamic or (name.startswith("remainder") and expected[0].dtype.kind == "i"):
             continue
         if native := run_in_runtime(program, feeds):
             assert_close(actual, native)

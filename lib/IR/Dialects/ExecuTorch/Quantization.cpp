@@ -204,7 +204,9 @@ static Value *dequantizeRows(OnnxBuilder &b, Value *stored, Value *scales, Eleme
   int64_t block = scales->rank() == 2
                       ? b.requireStatic(ceilDiv(stored->dim(1), scales->dim(1)), "the group size")
                       : 0;
-  return b.cast(b.op("DequantizeLinear", {stored, scales},
+  // ONNX Runtime's fused product wants a zero point for each row's scale.
+  Value *zeros = block == 0 ? b.fill(stored->element(), 0, b.shapeOf(scales)) : nullptr;
+  return b.cast(b.op("DequantizeLinear", {stored, scales, zeros},
                      {{"axis", block == 0 ? 0 : 1}, {"block_size", block}}),
                 element);
 }
