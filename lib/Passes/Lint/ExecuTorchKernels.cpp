@@ -261,7 +261,8 @@ static void checkState(const Graph &graph, LintContext &lint) {
   if (!isProgram(lint.model()))
     return;
   for (const Value *value : graph.declarations())
-    if (value->kind() == Value::Kind::State && !value->initialValue() && !value->meta.get("supplied"))
+    if (value->kind() == Value::Kind::State && !value->initialValue() &&
+        !value->meta.get("supplied"))
       lint.report(*value, "{} {} is read, but no input, instruction or stored value fills it",
                   describe(*value), value->type());
 }

@@ -90,12 +90,9 @@ Values decodeLoop(OpReader &op, OnnxBuilder &b) {
 }
 
 /// Empty for a contiguous tensor.
-static Ints dimOrder(OpReader &op, OnnxBuilder &b, StringRef attribute, size_t position) {
+static ArrayRef<int64_t> dimOrder(OpReader &op, StringRef attribute, size_t position) {
   ArrayRef<Attribute> orders = op.attribute(attribute).list();
-  Ints order(position < orders.size() ? orders[position].ints() : ArrayRef<int64_t>());
-  for (int64_t &axis : order)
-    axis = b.normalizeAxis(axis, int64_t(order.size()));
-  return order;
+  return position < orders.size() ? orders[position].ints() : ArrayRef<int64_t>();
 }
 
 /// Whether the two differ at most in where they have axes of extent 1.
@@ -120,7 +117,7 @@ Values decodeDelegate(OpReader &op, OnnxBuilder &b) {
   Values arguments = op.variadicOperand("inputs");
   for (auto [position, argument, input] :
        llvm::zip(llvm::seq(arguments.size()), arguments, body.inputs())) {
-    if (Ints order = dimOrder(op, b, "input_dim_orders", position); !order.empty())
+    if (ArrayRef<int64_t> order = dimOrder(op, "input_dim_orders", position); !order.empty())
       argument = b.transpose(argument, order);
     Type expected = input->declaredType();
     argument = crossBorder(b, argument, expected);
@@ -134,12 +131,8 @@ Values decodeDelegate(OpReader &op, OnnxBuilder &b) {
 
   Values results = run(op, b, "body", arguments, op.numResults());
   for (auto [position, result] : llvm::enumerate(results)) {
-    Ints order = dimOrder(op, b, "output_dim_orders", position);
-    Ints inverse(order.size());
-    for (auto [place, axis] : llvm::enumerate(order))
-      inverse[axis] = int64_t(place);
-    if (!order.empty())
-      result = b.transpose(result, inverse);
+    if (ArrayRef<int64_t> order = dimOrder(op, "output_dim_orders", position); !order.empty())
+      result = transposeBack(b, result, order);
     result = crossBorder(b, result, op.declaredResult(position));
     if (bitWidth(op.declaredResult(position).element()) == 64)
       result = op.castToResult(result, position);

@@ -4,6 +4,7 @@
 
 #include "modelgraph/IR/Specs/Arithmetic.h"
 #include "modelgraph/IR/Specs/Convolution.h"
+#include "modelgraph/IR/Specs/NearestCells.h"
 #include "modelgraph/IR/Specs/Placement.h"
 #include "modelgraph/IR/Specs/Pooling.h"
 #include "modelgraph/IR/Specs/Resize.h"
@@ -195,16 +196,13 @@ Values decodeAdaptiveAveragePool(OpReader &op, OnnxBuilder &b) {
   return finishPool(k, b, {x});
 }
 
-/// Where a ratio is not whole, the cell that is nearest depends on how f32 rounds, so this follows
-/// PyTorch's arithmetic rather than that of Resize.
 static Value *pickNearest(OnnxBuilder &b, Value *x, Value *sizes, ArrayRef<double> factors) {
-  for (int64_t axis : {2, 3}) {
-    Value *from = b.extent(x, axis);
-    Value *to = b.slice(sizes, 0, axis - 2, axis - 1);
-    Value *ratio = factors.empty() ? b.div(b.cast(from, F32), b.cast(to, F32))
-                                   : b.scalar(F32, 1 / factors[axis - 2]);
-    Value *cells = b.cast(b.mul(b.cast(countUpTo(b, to), F32), ratio), I64);
-    x = b.op("Gather", {x, b.op("Min", {cells, b.sub(from, b.ints(1))})}, {{"axis", axis}});
+  for (int64_t index : {0, 1}) {
+    NearestCellsSpec resize{
+        .input = x, .axis = 2 + index, .size = b.slice(sizes, 0, index, index + 1)};
+    if (!factors.empty())
+      resize.step = 1 / factors[index];
+    x = build(b, resize);
   }
   return x;
 }

@@ -179,10 +179,7 @@ Value *AdvancedIndex::write(Value *updates, bool accumulates) const {
   updates = moveAxes(b, b.op("Expand", {updates, shape}), resultAxis(), indexRank, 0);
   Value *written =
       b.op("ScatterND", {leading, where, updates}, {{"reduction", accumulates ? "add" : "none"}});
-  Ints inverse(order.size());
-  for (auto [position, axis] : llvm::enumerate(order))
-    inverse[axis] = int64_t(position);
-  return b.transpose(written, inverse);
+  return transposeBack(b, written, order);
 }
 
 Values decodeIndex(OpReader &op, OnnxBuilder &b) {

@@ -175,6 +175,13 @@ Value *executorch::moveAxes(OnnxBuilder &b, Value *value, int64_t from, int64_t 
   return b.transpose(value, order);
 }
 
+Value *executorch::transposeBack(OnnxBuilder &b, Value *value, ArrayRef<int64_t> permutation) {
+  Ints inverse(permutation.size());
+  for (auto [position, axis] : llvm::enumerate(permutation))
+    inverse[b.normalizeAxis(axis, int64_t(inverse.size()))] = int64_t(position);
+  return b.transpose(value, inverse);
+}
+
 Value *executorch::flattenFrom(OnnxBuilder &b, Value *value, int64_t first) {
   if (first < 0 || first > b.rankOf(value))
     b.fail(Fault::Shape, "{} has too few axes", value->type());

@@ -71,6 +71,8 @@ Window readWindow(Kernel &k, size_t axes);
 Value *atLeastVector(OnnxBuilder &b, Value *value);
 /// Moves the axes from \p from up to \p from + \p count so that they start at \p to.
 Value *moveAxes(OnnxBuilder &b, Value *value, int64_t from, int64_t count, int64_t to);
+/// Undoes a transpose by \p permutation.
+Value *transposeBack(OnnxBuilder &b, Value *value, ArrayRef<int64_t> permutation);
 /// Merges the axes from \p first on into one.
 Value *flattenFrom(OnnxBuilder &b, Value *value, int64_t first);
 /// \p name of both, unless \p other is null.
