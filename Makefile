@@ -35,8 +35,18 @@ test: build .venv/test/installed
 	.venv/test/bin/lit --succinct --verbose test -D bin=$(BIN)
 	$(PYTHON) -m pytest --quiet
 
-test-full: test .venv/torch/installed .venv/tensorflow/installed
-	$(PYTHON) -m pytest --quiet test/full --ignore=test/full/torch --ignore=test/full/tensorflow
+# MindSpore Lite's only wheel needs Python 3.7. Without micromamba to provide it, its tests are skipped.
+.venv/mindspore/installed: requirements/mindspore.txt
+	micromamba create --quiet --yes --prefix $(CURDIR)/$(@D) --channel conda-forge python=3.7 pip
+	$(@D)/bin/pip install --quiet --requirement $<
+	@touch $@
+
+ifneq ($(shell command -v micromamba),)
+test-full: .venv/mindspore/installed
+test-full: export MG_MINDSPORE_PYTHON := $(CURDIR)/.venv/mindspore/bin/python
+endif
+test-full: test .venv/full/installed .venv/torch/installed .venv/tensorflow/installed
+	.venv/full/bin/python -m pytest --quiet test/full --ignore=test/full/torch --ignore=test/full/tensorflow
 	.venv/torch/bin/python -m pytest --quiet test/full/torch
 	.venv/tensorflow/bin/python -m pytest --quiet test/full/tensorflow
 
@@ -62,6 +72,7 @@ bench: build .venv/test/installed .venv/tensorflow/installed
 
 docs: build
 	$(BUILD)/libexec/mg-tblgen --docs -I schemas -o docs/operators.md metadata/*/*.yaml
+	$(BIN)/mglint --rules-page > docs/rules.md
 
 # The programs are static, so the wheel needs nothing of the system but its kernel.
 wheel: .venv/wheel/installed

@@ -15,7 +15,7 @@ from pathlib import Path
 import onnx
 
 from bench import models
-from bench.measure import Command, Table, call_seconds, mib, ms, private_bytes, seconds
+from bench.measure import Command, Table, call_seconds, mib, private_bytes, seconds
 from modelgraph import check
 
 CHECKER = "import onnx, sys; onnx.checker.check_model(sys.argv[1], full_check=True)"
@@ -202,14 +202,12 @@ def main() -> None:
     args = parser.parse_args()
 
     processor = Path("/proc/cpuinfo").read_text().partition("model name\t: ")[2].split("\n")[0]
-    print(
-        f"{processor}, {os.cpu_count()} cores; onnx {version('onnx')}, ONNX Runtime {version('onnxruntime')}."
-    )
+    peers = ", ".join(f"{name} {version(name)}" for name in ("onnx", "onnxruntime"))
+    print(f"{processor}, {os.cpu_count()} cores; {peers}.")
     bench = Bench(args)
-    duration = call_seconds(lambda: [getattr(bench, group)() for group in args.only])
-    print(
-        f"\n{bench.table.rows - bench.table.misses} of {bench.table.rows} targets met, in {ms(duration)}."
-    )
+    for group in args.only:
+        getattr(bench, group)()
+    print(f"\n{bench.table.rows - bench.table.misses} of {bench.table.rows} targets met.")
 
 
 if __name__ == "__main__":

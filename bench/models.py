@@ -11,7 +11,7 @@ import onnx
 from numpy.typing import NDArray
 from onnx import helper, numpy_helper
 
-from support import lite, tengine
+from support import lite, mslite, pte, tengine
 
 Generator = Callable[[Path, int], None]
 RANDOM = np.random.default_rng(0)
@@ -71,10 +71,35 @@ def tengine_layers(path: Path, layers: int, width: int) -> None:
     model.save(path, x)
 
 
+def mslite_layers(path: Path, layers: int, width: int) -> None:
+    model = mslite.Model()
+    graph = model.main
+    x = graph.input(weights(1, width))
+    for _ in range(layers):
+        y = graph.op("FullConnection", x, weights(width, width))
+        y = graph.op("AddFusion", y, weights(width))
+        x = graph.op("AddFusion", graph.op("Activation", y, activation_type="RELU"), x)
+    graph.outputs(x)
+    model.save(path)
+
+
+def executorch_layers(path: Path, layers: int, width: int) -> None:
+    method, shape = pte.Method(), [1, width]
+    x = method.input(shape)
+    for _ in range(layers):
+        y = method.call("mm.out", x, method.constant(weights(width, width)), method.tensor(shape))
+        y = method.call("add.out", y, method.constant(weights(width)), 1, method.tensor(shape))
+        y = method.call("relu.out", y, method.tensor(shape))
+        x = method.call("add.out", y, x, 1, method.tensor(shape))
+    path.write_bytes(pte.program(method.returning(x)))
+
+
 LAYERS: dict[str, Callable[[Path, int, int], None]] = {
     "onnx": onnx_layers,
     "tflite": lite_layers,
     "circle": lite_layers,
+    "ms": mslite_layers,
+    "pte": executorch_layers,
     "tmfile": tengine_layers,
 }
 

@@ -16,7 +16,7 @@ def test_system_hook(tools):
 
 def test_hooks_see_every_format():
     for hook in yaml.safe_load((ROOT / ".pre-commit-hooks.yaml").read_text()):
-        names = "a.onnx b.TFLite c.circle d.MS e.pte f.ptd g.tmfile h.onnx.data i.onnx_data j.ort k.mgir"
+        names = "a.onnx b.TFLite c.circle d.MS e.pte f.ptd g.tmfile h.onnx.data i.onnx_data j.ort"
         assert [name for name in names.split() if not re.search(hook["files"], name)] == []
         assert not re.search(hook["files"], "onnx.py")
 

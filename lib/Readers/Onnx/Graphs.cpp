@@ -115,7 +115,8 @@ void GraphDecoder::readInputs(ArrayRef<Bytes> inputs, ArrayRef<Field> initialize
     } else {
       value = graph.addConstant(scope.announce(name), tensor);
       value->position = position;
-      scope.bind(value);
+      if (scope.hasDuplicates())
+        scope.bind(value);
     }
     stored.push_back(value);
   }

@@ -2,19 +2,31 @@
 
 using namespace mg;
 
+std::pair<NameScope::Entry *, bool> NameScope::insert(Value *value) {
+  llvm::CachedHashStringRef name(value->name, hashOf(value->name));
+  auto [entry, isNew] = values.insert_as(Entry{value, name.hash()}, name);
+  return {&*entry, isNew};
+}
+
 Value *NameScope::announce(StringRef name) {
   Value *value = graph.createValue(name);
-  sawDuplicate |= !values.insert_as(value, name).second;
+  sawDuplicate |= !insert(value).second;
   return value;
 }
 
-void NameScope::bind(Value *value) { *values.find_as(value->name) = value; }
+void NameScope::bind(Value *value) { insert(value).first->value = value; }
 
 Value *NameScope::resolve(StringRef name) {
   // Most nodes read the one before them.
   if (!graph.nodes().empty() && graph.nodes().back().results().size() == 1)
     if (Value *last = graph.nodes().back().result(); last && last->name == name)
       return last;
+  // And most exporters list the weights in the order of their use.
+  ArrayRef<Value *> unread = graph.declarations().drop_front(nextDeclaration);
+  if (!sawDuplicate && !unread.empty() && unread.front()->name == name) {
+    ++nextDeclaration;
+    return unread.front();
+  }
   Value *later = nullptr;
   for (const NameScope *scope = this; scope; scope = scope->parent) {
     Value *value = scope->findLocal(name);
@@ -62,7 +74,7 @@ bool NameScope::declare(Value &value, const ValueInfo &info, std::optional<size_
 
 void NameScope::declareTypes(ProtoDecoder &decoder) {
   for (Value *capture : graph.captures())
-    values.insert_as(capture, capture->name);
+    insert(capture);
   for (auto [index, info] : llvm::enumerate(outputs))
     declare(*graph.outputs()[index], info, index);
 

@@ -2,6 +2,7 @@
 
 #include "Onnx/ProtoDecoder.h"
 
+#include "llvm/ADT/CachedHashString.h"
 #include "llvm/ADT/DenseSet.h"
 #include "llvm/ADT/MapVector.h"
 #include "llvm/Support/xxhash.h"
@@ -20,8 +21,8 @@ public:
   /// From now on its name means \p value.
   void bind(Value *value);
   Value *findLocal(StringRef name) const {
-    auto entry = values.find_as(name);
-    return entry == values.end() ? nullptr : *entry;
+    auto entry = values.find_as(llvm::CachedHashStringRef(name, hashOf(name)));
+    return entry == values.end() ? nullptr : entry->value;
   }
   /// What a use of the name means: the innermost value that is defined by now, else one that will
   /// be, else an Undefined one.
@@ -37,19 +38,31 @@ public:
   std::vector<Bytes> valueInfos;
 
 private:
-  struct ByName : llvm::DenseMapInfo<Value *> {
-    using DenseMapInfo::isEqual;
-    static unsigned getHashValue(StringRef name) { return llvm::xxh3_64bits(name); }
-    static unsigned getHashValue(const Value *value) { return getHashValue(value->name); }
-    static bool isEqual(StringRef name, const Value *value) {
-      return value != getEmptyKey() && value != getTombstoneKey() && value->name == name;
+  /// The hash spares a probe two cache misses: the value, and its name in the file.
+  struct Entry {
+    Value *value;
+    uint32_t hash;
+  };
+  struct ByName {
+    static Entry getEmptyKey() { return {nullptr, 0}; }
+    static Entry getTombstoneKey() { return {nullptr, 1}; }
+    static unsigned getHashValue(Entry entry) { return entry.hash; }
+    static unsigned getHashValue(llvm::CachedHashStringRef name) { return name.hash(); }
+    static bool isEqual(Entry a, Entry b) { return a.value == b.value && a.hash == b.hash; }
+    static bool isEqual(llvm::CachedHashStringRef name, Entry entry) {
+      return name.hash() == entry.hash && entry.value && entry.value->name == name.val();
     }
   };
+  static uint32_t hashOf(StringRef name) { return llvm::xxh3_64bits(name); }
+  /// Returns the entry for the value's name, and whether it is new.
+  std::pair<Entry *, bool> insert(Value *value);
   bool declare(Value &value, const ValueInfo &info, std::optional<size_t> output);
 
   NameScope *parent;
-  llvm::DenseSet<Value *, ByName> values;
+  llvm::DenseSet<Entry, ByName> values;
   bool sawDuplicate = false;
+  /// The first declaration that no node has read yet, if they are read in order.
+  size_t nextDeclaration = 0;
   llvm::DenseSet<const Value *> declaredOutputs;
   llvm::MapVector<Value *, SmallVector<Attribute, 1>> redeclarations;
 };
