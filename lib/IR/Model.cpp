@@ -1,6 +1,7 @@
 #include "modelgraph/IR/Model.h"
 
 #include "modelgraph/Support/Bytes.h"
+#include "modelgraph/Support/Limits.h"
 #include "modelgraph/Support/MappedFile.h"
 
 #include "llvm/ADT/DenseMap.h"
@@ -14,6 +15,8 @@ struct Model::Tables {
   std::vector<std::unique_ptr<Graph>> graphs;
   std::deque<Tensor::Producer> producers;
   llvm::DenseMap<std::tuple<StringRef, StringRef, int64_t>, Operator *> operators;
+  /// What tensors may still unpack. A model that was not read from a file is trusted.
+  uint64_t allowance = UINT64_MAX;
 };
 
 Model::Model(StringRef format) : format(format), tables(std::make_unique<Tables>()) {}
@@ -76,7 +79,9 @@ Type Model::opaqueType(StringRef name) {
 }
 
 Tensor *Model::createTensor(Type type, Tensor::Storage storage) {
-  return new (arena.Allocate<Tensor>()) Tensor(type, storage);
+  auto *tensor = new (arena.Allocate<Tensor>()) Tensor(type, storage);
+  tensor->allowance = &tables->allowance;
+  return tensor;
 }
 
 Tensor *Model::viewTensor(Type type, Bytes bytes) {
@@ -150,6 +155,9 @@ Tensor *Model::realTensor(Type type, ArrayRef<double> values) {
 }
 
 const MappedFile &Model::keep(std::unique_ptr<MappedFile> file) {
+  if (mappedFiles.empty())
+    tables->allowance = limits::unpackedBytes;
+  tables->allowance += limits::unpackedBytesPerFileByte * file->bytes().size();
   return *mappedFiles.emplace_back(std::move(file));
 }
 

@@ -69,7 +69,15 @@ Expected<TensorData> Tensor::load() const {
   if (*size > limits::computedTensorBytes)
     return unsupported("{} would unpack to {} bytes, past the limit of {}", tensorType, *size,
                        limits::computedTensorBytes);
-  auto buffer = std::make_unique<uint8_t[]>(*size);
+  // Elements narrower than a byte take as long as whole ones.
+  uint64_t cost = std::max(*size, numElements());
+  if (cost > *allowance)
+    return unsupported("{} would unpack to {} bytes, past the limit for a file of this size",
+                       tensorType, *size);
+  *allowance -= cost;
+  std::unique_ptr<uint8_t[]> buffer(new (std::nothrow) uint8_t[*size]());
+  if (!buffer)
+    return unsupported("there is not enough memory to unpack {}", tensorType);
   MutableBytes bytes(buffer.get(), *size);
   if (Error error = storageKind == Storage::Sparse ? densify(bytes) : (*producer)(bytes))
     return error;

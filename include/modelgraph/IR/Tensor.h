@@ -63,7 +63,8 @@ public:
   /// Why the data is Missing.
   StringRef missingReason() const;
 
-  /// Fails unless exactly byteSize() bytes can be had.
+  /// Fails unless exactly byteSize() bytes can be had. Each load of a Computed or Sparse tensor
+  /// draws on its model's allowance (limits::unpackedBytes), and is Unsupported once that is spent.
   Expected<TensorData> load() const;
   /// Every element, if the tensor loads, is numeric or bool, and has at most \p limit of them.
   std::optional<Ints> toInts(uint64_t limit = smallSize) const;
@@ -84,6 +85,7 @@ private:
   Bytes payload;
   ArrayRef<StringRef> stringData;
   const Producer *producer = nullptr;
+  uint64_t *allowance = nullptr;
   const Tensor *values = nullptr;
   const Tensor *indices = nullptr;
   uint64_t sizeIfElided = 0;
