@@ -114,6 +114,13 @@ def test_a_side_file_lints_its_model_once(repo, side):
     assert repo.found(side) == repo.found(side, "m.onnx") == [("m.onnx", "non-finite-weight")]
 
 
+@pytest.mark.parametrize(("side", "owner"), [("m.msw", "m.ms"), ("constants.ptd", "net.pte")])
+def test_a_damaged_side_file_still_leads_to_its_model(repo, side, owner):
+    repo.add(owner, with_dead("a"))  # Only the names matter here.
+    repo.add(side, b"")
+    assert repo.found(side) == [(owner, "dead-value")]
+
+
 def test_lfs_pointers_fail_unless_allowed(repo):
     repo.add("m.onnx", LFS_POINTER)
     assert "run git lfs pull" in repo.run(".", status=1).stdout
