@@ -150,6 +150,22 @@ def test_channel_axis_of_a_batched_product(tools, version, axis):
     check(tools, model, weight * (scale[:, None] if axis == 1 else scale))
 
 
+@pytest.mark.parametrize("axis", [None, 0, 1])
+def test_embedding_table_is_not_dequantized_whole(tools, axis):
+    weight, ids = random_weight(8), np.int32([[3, 0], [44, 3]])
+    count = 1 if axis is None else weight.shape[axis]
+    scale, zero_point, mean = np.arange(1, count + 1) / 100, np.arange(count) - 9, np.ones(count)
+    model = Model()
+    graph = model.main
+    table = graph.const(weight, quantParams=quant(scale, zero_point, meanCorr=mean))
+    graph.outputs(graph.op("Gather", table, graph.input(ids), axis or 0, quant_type="QUANT_WEIGHT"))
+    # Parameters for a whole tensor are not corrected.
+    real = (np.moveaxis(weight, axis or 0, 1) - zero_point) * scale + (axis is not None)
+    check(tools, model, np.moveaxis(real, 1, axis or 0).take(ids, axis or 0))
+    nodes = onnx.load(tools.scratch / "converted.onnx").graph.node
+    assert [node.op_type for node in nodes if f"t{table}" in node.input] == ["Gather"]
+
+
 @pytest.mark.parametrize("symmetric", [False, True])
 @pytest.mark.parametrize("per_row", [False, True])
 def test_dynamic_quantization(tools, symmetric, per_row):

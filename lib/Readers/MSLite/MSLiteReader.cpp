@@ -186,6 +186,8 @@ Error ModelReader::readNode(uint32_t index, bool isTailCall) {
   for (const Ints *indices : {&inputs, &outputs})
     if (Error error = checkIndices(*indices, tensors.size(), "tensor"))
       return error;
+  if (Error error = budget.charge(flat::text(stored.name()).size()))
+    return error;
   AttrVector attrs;
   AttrVector meta;
   Expected<const Operator *> op = readPrimitive(stored.primitive(), attrs, meta);

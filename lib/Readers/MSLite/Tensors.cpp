@@ -405,7 +405,8 @@ Error TensorReader::readTensor(const fb::Tensor &tensor, const Role &role, Tenso
   uint32_t rank = flat::size(tensor.dims());
   if (rank > limits::rank)
     return malformed("its rank of {} is past the limit of {}", rank, limits::rank);
-  if (Error error = budget.charge(uint64_t(rank) + flat::size(tensor.quantParams())))
+  if (Error error = budget.charge(info.name.size() + rank + flat::size(tensor.data()) +
+                                  flat::size(tensor.quantParams())))
     return error;
 
   bool isGiven = info.isProduced || role.isModelInput;

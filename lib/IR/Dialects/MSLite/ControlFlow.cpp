@@ -135,6 +135,8 @@ Values decodeCall(OpReader &op, OnnxBuilder &b) {
 }
 
 /// ONNX cannot stop a run, so the check is dropped.
-Values decodeAssert(OpReader &op, OnnxBuilder &) { return {op.stored("condition")}; }
+Values decodeAssert(OpReader &op, OnnxBuilder &) {
+  return {op.castToResult(op.stored("condition"))};
+}
 
 } // namespace mg::mslite
