@@ -251,7 +251,7 @@ Values decodePad(OpReader &op, OnnxBuilder &b) {
                                                  : PadSpec::Mode::Constant;
   pad.fill = k.optional("value", pad.input->element());
   Value *counts = k.sizes(pad.mode == PadSpec::Mode::Constant ? "pad" : "padding");
-  int64_t given = b.requireStatic(counts->dim(0), "the number of paddings");
+  int64_t given = b.requireStatic(counts->type().numElements(), "the number of paddings");
   int64_t rank = b.rankOf(pad.input);
   if (given % 2 != 0 || given / 2 > rank)
     b.fail(Fault::Attribute, "{} do not fit input {}", plural(given, "padding"), pad.input->type());
