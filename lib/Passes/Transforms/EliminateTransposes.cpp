@@ -25,9 +25,10 @@ static bool isMereReshape(ArrayRef<Dim> dims, ArrayRef<int64_t> permutation) {
   return keepsOrder(dims, permutation) && reshapeTarget(dims, permute(dims, permutation));
 }
 
+static double likelyExtent(Dim dim) { return dim.isStatic() ? double(dim.valueOr(0)) : 16; }
+
 static int64_t transposeCost(ElementType element, ArrayRef<Dim> dims,
                              ArrayRef<int64_t> permutation) {
-  constexpr double typicalExtent = 16;
   if (isIdentity(permutation))
     return 0;
   int64_t width = std::max(bitWidth(element) / 8, 1U);
@@ -35,7 +36,7 @@ static int64_t transposeCost(ElementType element, ArrayRef<Dim> dims,
     return width;
   double count = 1;
   for (Dim dim : dims)
-    count *= dim.isStatic() ? double(dim.valueOr(0)) : typicalExtent;
+    count *= likelyExtent(dim);
   return costPerTranspose + width * int64_t(std::clamp(count, 1.0, 0x1p26));
 }
 
@@ -211,6 +212,23 @@ static bool isFreeToTranspose(const Value *value) {
   return isExclusive || storedConstant(value)->byteSize() <= smallConstantBytes;
 }
 
+/// Runtimes broadcast one run of trailing axes at a time, which is slow along a few channels. The
+/// unit is that of a transpose's size.
+static int64_t broadcastCost(ArrayRef<Dim> operand, ArrayRef<Dim> result) {
+  constexpr int64_t costPerRun = 16;
+  std::optional<bool> isRepeated;
+  double runs = 1;
+  bool isInRun = true;
+  for (auto [own, full] : llvm::zip(llvm::reverse(operand), llvm::reverse(result))) {
+    if (full.is(1))
+      continue;
+    isInRun &= isRepeated.value_or(own.is(1)) == own.is(1);
+    isRepeated = own.is(1);
+    runs *= isInRun ? 1 : likelyExtent(full);
+  }
+  return costPerRun * int64_t(std::clamp(runs, 1.0, 0x1p22) - 1);
+}
+
 void Region::priceNode(BinaryChoice &choice, unsigned index) const {
   const Permutable &plan = plans[index];
   for (size_t position : plan.sideOperands) {
@@ -219,6 +237,13 @@ void Region::priceNode(BinaryChoice &choice, unsigned index) const {
     llvm::append_range(dims, operand->dims());
     if (!isFreeToTranspose(operand))
       choice.addCost(transposeCost(operand->element(), dims, plan.operandPermutation), true, index);
+    if (plan.node->isOnnx("Concat"))
+      continue;
+    ArrayRef<Dim> result = plan.node->result()->dims();
+    choice.addCost(broadcastCost(dims, result), false, index);
+    choice.addCost(broadcastCost(permute<Dim>(dims, plan.operandPermutation),
+                                 permute(result, plan.operandPermutation)),
+                   true, index);
   }
   choice.addCost(std::abs(plan.hiddenTransposes) * (costPerTranspose + costPerTranspose / 2),
                  plan.hiddenTransposes > 0, index);

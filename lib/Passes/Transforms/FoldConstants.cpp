@@ -328,7 +328,8 @@ void Folder::fold(Rewriter &r, Node &node) {
   Node *widening = node.operand(0)->definingNode();
   if (!widening)
     foldComputation(r, node);
-  else if (isView(node) && !node.isOnnx("Expand") && node.operand(0)->type().isStatic())
+  else if (!isView(*widening) && isView(node) && !node.isOnnx("Expand") &&
+           node.operand(0)->type().isStatic())
     hoistAboveWidening(r, node, *widening);
 }
 

@@ -63,13 +63,13 @@ const Tensor *mg::storedConstant(const Value *value) {
 }
 
 bool mg::isWeight(const Value *value) {
-  constexpr int longestChain = 3;
+  static const OpTable<bool> keepsWeight = {{"Cast DequantizeLinear Transpose Unsqueeze", true}};
+  constexpr int longestChain = 6;
   for (int step = 0; step < longestChain && value && !storedConstant(value); ++step) {
     if (value->kind() == Value::Kind::Capture)
       return false;
-    const Node *node = definedBy(value, "DequantizeLinear");
-    node = node ? node : definedBy(value, "Cast");
-    value = node ? node->operand(0) : nullptr;
+    const Node *node = value->definingNode();
+    value = node && keepsWeight.lookup(*node) ? node->operand(0) : nullptr;
   }
   return storedConstant(value) != nullptr;
 }

@@ -48,7 +48,7 @@ inline constexpr uint64_t smallConstantBytes = 4096;
 
 /// The data of a Constant value or of a capture of one.
 const Tensor *storedConstant(const Value *value);
-/// Whether \p value is a stored constant, perhaps behind casts and DequantizeLinear.
+/// Whether \p value is a stored constant, perhaps behind a few nodes that widen or turn it.
 bool isWeight(const Value *value);
 /// Whether one use alone reads \p value, counting those of the outer value that it captures.
 bool isUsedOnce(const Value *value);

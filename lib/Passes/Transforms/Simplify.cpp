@@ -107,24 +107,14 @@ static void simplifyMatMul(Rewriter &r, Node &node) {
   simplifyGemm(r, node);
 }
 
-/// Runtimes have faster kernels for the global pools, and integer ones too.
-static void simplifyReduce(Rewriter &r, Node &node) {
-  // A pool may turn -inf into the least finite number, which matters to masks but not to features.
-  static const OpTable<bool> makesFeatures = {
-      {"AveragePool BatchNormalization Conv DequantizeLinear MaxPool Relu", true}};
-  auto isFeatureMap = [](const Value *value) {
-    return value->definingNode() && makesFeatures.lookup(*value->definingNode());
-  };
+/// Runtimes have faster kernels for the pool, and integer ones too.
+static void simplifyMean(Rewriter &r, Node &node) {
   Value *x = node.operand(0);
-  bool isMean = node.isOnnx("ReduceMean");
-  const Node *concat = definedBy(x, "Concat");
-  if (!isMean && !(concat ? llvm::all_of(concat->operands(), isFeatureMap) : isFeatureMap(x)))
-    return;
   std::optional<Ints> axes = axesOf(node, x->rank());
   if (x->rank() != 4 || x->element() != ElementType::F32 || !axes ||
       (*axes != Ints{2, 3} && *axes != Ints{3, 2}))
     return;
-  Value *pooled = r.op(isMean ? "GlobalAveragePool" : "GlobalMaxPool", {x});
+  Value *pooled = r.op("GlobalAveragePool", {x});
   r.replace(node, node.attr("keepdims").integer() != 0 ? pooled : r.op("Flatten", {pooled}));
 }
 
@@ -218,7 +208,7 @@ Problems mg::simplify(Model &model) {
                                                 {"MatMul", simplifyMatMul},
                                                 {"Pad", simplifyPad},
                                                 {"QuantizeLinear", simplifyQuantize},
-                                                {"ReduceMax ReduceMean", simplifyReduce},
+                                                {"ReduceMean", simplifyMean},
                                                 {"Slice", simplifySlice},
                                                 {"Split", simplifySplit},
                                                 {reshapingOps, simplifyReshape}};
