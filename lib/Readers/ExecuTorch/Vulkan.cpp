@@ -3,6 +3,8 @@
 
 #include "executorch/vulkan_generated.h"
 
+#include "llvm/ADT/DenseMap.h"
+
 using namespace mg;
 using namespace mg::executorch;
 using vk::GraphTypes;
