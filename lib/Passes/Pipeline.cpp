@@ -201,6 +201,9 @@ Problems mg::convertToOnnx(Model &model, const PassOptions &options) {
   size_t optimizedSize = countNodes(model);
   runIf(isNative, onnxPass<expandWeightScales>);
   runIf(true, retarget);
+  runIf(isNative && !options.opset, [](Model &lowered, const PassOptions &) {
+    return convertOpset(lowered, fastestOpset(lowered));
+  });
   runIf(optimizes || retargets, onnxPass<legalizeTypes>);
   runIf(optimizes && countNodes(model) != optimizedSize, [&](Model &, const PassOptions &) {
     return runAll(model, {foldConstants, simplify, deduplicate});

@@ -2,6 +2,7 @@
 
 #include "modelgraph/IR/Specs/Activation.h"
 #include "modelgraph/IR/Specs/Arithmetic.h"
+#include "modelgraph/IR/Specs/Layout.h"
 #include "modelgraph/IR/Specs/Placement.h"
 
 #include <cmath>
@@ -10,11 +11,14 @@ using namespace mg;
 
 static constexpr size_t maxBoxesPerCell = 4096;
 
-/// [boxes, 4]: the corners of the boxes of one cell, from its centre.
-static Value *cornersAroundCentre(OnnxBuilder &b, const PriorBoxSpec &priors) {
+/// The boxes of one cell, as [boxes, 4]: their corners from its centre, and for each coordinate the
+/// side of the image that it is measured against.
+static std::pair<Value *, Value *> boxesOfCell(OnnxBuilder &b, const PriorBoxSpec &priors) {
   SmallVector<double> corners;
-  auto add = [&](double width, double height) {
+  Ints sides;
+  auto add = [&](double width, double height, bool isTurned = false) {
     corners.append({-width / 2, -height / 2, width / 2, height / 2});
+    sides.append({!isTurned, isTurned, !isTurned, isTurned});
   };
   for (auto [index, size] : llvm::enumerate(priors.minSizes)) {
     add(size, size);
@@ -22,10 +26,22 @@ static Value *cornersAroundCentre(OnnxBuilder &b, const PriorBoxSpec &priors) {
       double mean = std::sqrt(size * priors.maxSizes[index]);
       add(mean, mean);
     }
-    for (double ratio : priors.aspectRatios)
+    for (double ratio : priors.aspectRatios) {
       add(size * std::sqrt(ratio), size / std::sqrt(ratio));
+      if (priors.addsTurnedBoxes)
+        add(size / std::sqrt(ratio), size * std::sqrt(ratio), /*isTurned=*/true);
+    }
   }
-  return b.reshape(b.reals(ElementType::F32, corners), {int64_t(corners.size() / 4), 4});
+  return {b.reshape(b.reals(ElementType::F32, corners), {-1, 4}),
+          b.reshape(b.ints(sides), {-1, 4})};
+}
+
+Value *mg::cellCorners(OnnxBuilder &b, Value *cells) {
+  auto along = [&](int64_t axis, ArrayRef<double> coordinates) {
+    Value *indices = b.cast(countUpTo(b, b.slice(cells, 0, axis, axis + 1)), ElementType::F32);
+    return b.mul(alongAxis(b, indices, axis, 4), b.reals(ElementType::F32, coordinates));
+  };
+  return b.add(along(0, {0, 1, 0, 1}), along(1, {1, 0, 1, 0}));
 }
 
 Value *mg::build(OnnxBuilder &b, const PriorBoxSpec &priors) {
@@ -43,18 +59,13 @@ Value *mg::build(OnnxBuilder &b, const PriorBoxSpec &priors) {
   if (b.failed())
     return b.placeholder();
 
-  auto reals = [&](ArrayRef<double> values) { return b.reals(ElementType::F32, values); };
-  auto centres = [&](size_t axis) {
-    Value *cells = b.cast(countUpTo(b, b.integer(priors.cells[axis])), ElementType::F32);
-    return affine(b, cells, priors.step[axis], priors.offset * priors.step[axis]);
-  };
-  Value *rows = b.mul(b.unsqueeze(centres(0), {1, 2, 3}), reals({0, 1, 0, 1}));
-  Value *columns = b.mul(b.unsqueeze(centres(1), {1, 2}), reals({1, 0, 1, 0}));
-  auto [height, width] = priors.image;
-  Value *boxes = b.div(b.add(b.add(rows, columns), cornersAroundCentre(b, priors)),
-                       reals({width, height, width, height}));
+  auto [corners, sides] = boxesOfCell(b, priors);
+  Value *centres = b.mul(affine(b, cellCorners(b, priors.cells), 1, priors.offset),
+                         b.op("Gather", {priors.step, b.ints({1, 0, 1, 0})}));
+  Value *boxes = b.div(b.add(centres, corners), b.op("Gather", {priors.image, sides}));
   if (priors.clip)
     boxes = activate(b, boxes, Activation::clamp(0, 1));
-  Value *variances = b.op("Expand", {reals(priors.variances), b.shapeOf(boxes)});
+  Value *variances =
+      b.op("Expand", {b.reals(ElementType::F32, priors.variances), b.shapeOf(boxes)});
   return b.reshape(b.concat({boxes, variances}, 0), {2, -1});
 }

@@ -386,3 +386,41 @@ Problems mg::convertOpset(Model &model, int64_t opset) {
   model.meta = model.with(model.meta, "ir_version", {});
   return {};
 }
+
+/// Whether \p node means the same under the schema of \p opset, just as it stands.
+static bool fitsUnchanged(const Node &node, int64_t opset) {
+  const OpSchema *schema = findDialect(onnxDialect)->find(node.op().name, opset);
+  if (!node.op().isOnnx || schema == node.schema())
+    return true;
+  if (!schema || node.isOnnx("DFT") || node.isOnnx("GridSample"))
+    return false;
+  for (const NamedAttr &attr : node.attrs()) {
+    const AttrSchema *known = schema->findAttribute(attr.name);
+    if (!known ||
+        (!known->choices.empty() && !llvm::is_contained(known->choices, attr.value.text())))
+      return false;
+  }
+  for (auto [ports, values] :
+       {std::pair(schema->operands, node.operands()), {schema->results, node.results()}}) {
+    for (auto [position, value] : llvm::enumerate(values)) {
+      const PortSchema *port = OpSchema::portAt(ports, position);
+      if (value && (!port || (port->typeVariable >= 0 &&
+                              !schema->types[port->typeVariable].allows(value->type()))))
+        return false;
+    }
+  }
+  return true;
+}
+
+int64_t mg::fastestOpset(const Model &model) {
+  // From the next one on, ONNX Runtime leaves its vectorised AveragePool for a generic one.
+  constexpr int64_t lastWithFastPools = 18;
+  auto anyNode = [&](function_ref<bool(const Node &)> matches) {
+    return llvm::any_of(model.graphs(),
+                        [&](const Graph *graph) { return llvm::any_of(graph->nodes(), matches); });
+  };
+  bool goesBack =
+      anyNode([](const Node &node) { return node.isOnnx("AveragePool"); }) &&
+      !anyNode([](const Node &node) { return !fitsUnchanged(node, lastWithFastPools); });
+  return goesBack ? lastWithFastPools : OnnxBuilder::opset;
+}

@@ -29,6 +29,8 @@ Problems makeActivationsUnsigned(Model &model);
 Problems expandWeightScales(Model &model);
 Problems makeChannelsFirst(Model &model, ArrayRef<std::string> names);
 Problems convertOpset(Model &model, int64_t opset);
+/// The operator set at which a lowered model runs fastest.
+int64_t fastestOpset(const Model &model);
 /// Gives each node element types that both its schema and Target::oldest() take.
 Problems legalizeTypes(Model &model);
 

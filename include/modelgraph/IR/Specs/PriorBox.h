@@ -2,17 +2,16 @@
 
 #include "modelgraph/IR/Specs/OnnxBuilder.h"
 
-#include <array>
-
 namespace mg {
 
 /// The default boxes of a single-shot detector, as Caffe lays them over a feature map. Pairs are
 /// (height, width).
 struct PriorBoxSpec {
-  std::array<int64_t, 2> cells = {1, 1};
-  /// In pixels: the image, which coordinates are shares of, and the distance between two cells.
-  std::array<double, 2> image = {1, 1};
-  std::array<double, 2> step = {1, 1};
+  /// i64[2].
+  Value *cells = nullptr;
+  /// f32[2], in pixels: the image, which coordinates are shares of, and the distance between cells.
+  Value *image = nullptr;
+  Value *step = nullptr;
   /// Where a box is centred within its cell.
   double offset = 0.5;
   /// Each least size gives a square, then one of its geometric mean with the greatest size, if
@@ -20,6 +19,8 @@ struct PriorBoxSpec {
   ArrayRef<double> minSizes;
   ArrayRef<double> maxSizes;
   ArrayRef<double> aspectRatios;
+  /// Each ratio also gives its box turned on its side, and measured against the image turned too.
+  bool addsTurnedBoxes = false;
   /// One or four.
   ArrayRef<double> variances;
   bool clip = false;
@@ -27,5 +28,8 @@ struct PriorBoxSpec {
 
 /// f32[2, 4 * boxes]: the corners (x1, y1, x2, y2) of each box, then the variances of each.
 Value *build(OnnxBuilder &b, const PriorBoxSpec &priors);
+
+/// f32[height, width, 1, 4]: x, y, x, y of each cell of a map whose size is the i64[2] \p cells.
+Value *cellCorners(OnnxBuilder &b, Value *cells);
 
 } // namespace mg

@@ -74,18 +74,20 @@ static SmallVector<double> readAspectRatios(OpReader &op, OnnxBuilder &b) {
 Values decodePriorBox(OpReader &op, OnnxBuilder &b) {
   Value *features = op.operand("features", 4);
   Value *image = op.has("image") ? op.operand("image", 4) : features;
-  PriorBoxSpec priors;
+  SmallVector<double, 2> steps;
   for (auto [axis, suffix] : {std::pair(0, "h"), {1, "w"}}) {
     auto cells = b.requireStatic(features->dim(axis + 1), "the size of the feature map");
     int64_t pixels = op.integer(format("image_size_{}", suffix));
     double step = op.number(format("step_{}", suffix));
     if (!(step > 0) && pixels <= 0)
       pixels = b.requireStatic(image->dim(axis + 1), "the size of the image");
-    priors.cells[axis] = cells;
-    priors.step[axis] = step > 0 ? step : double(pixels) / double(cells);
-    // The runtime measures against the cells, even where they do not span the image.
-    priors.image[axis] = priors.step[axis] * double(cells);
+    steps.push_back(step > 0 ? step : double(pixels) / double(cells));
   }
+  PriorBoxSpec priors;
+  priors.cells = b.extents(features, 1, 3);
+  priors.step = b.reals(ElementType::F32, steps);
+  // The runtime measures against the cells, even where they do not span the image.
+  priors.image = b.mul(priors.step, b.cast(priors.cells, ElementType::F32));
   auto minSizes = llvm::to_vector_of<double>(op.integers("min_sizes"));
   auto maxSizes = llvm::to_vector_of<double>(op.integers("max_sizes"));
   SmallVector<double> ratios = readAspectRatios(op, b);

@@ -5,7 +5,10 @@
 #include "modelgraph/IR/Specs/Arithmetic.h"
 #include "modelgraph/IR/Specs/Detection.h"
 #include "modelgraph/IR/Specs/Placement.h"
+#include "modelgraph/IR/Specs/PriorBox.h"
 #include "modelgraph/IR/Specs/Slicing.h"
+
+#include "llvm/ADT/SmallVectorExtras.h"
 
 #include <cmath>
 
@@ -16,12 +19,6 @@ constexpr ElementType f32 = ElementType::F32;
 /// 0, 1, ... up to the one element of \p count, along \p axis of a tensor of \p rank.
 static Value *positions(OnnxBuilder &b, Value *count, int64_t axis, int64_t rank) {
   return alongAxis(b, b.cast(countUpTo(b, count), f32), axis, rank);
-}
-
-/// f32[H, W, 1, 4]: x, y, x, y of each cell of a channels-first map.
-static Value *cellCorners(OnnxBuilder &b, Value *map) {
-  return b.add(b.mul(positions(b, b.extent(map, 2), 0, 4), b.reals(f32, {0, 1, 0, 1})),
-               b.mul(positions(b, b.extent(map, 3), 1, 4), b.reals(f32, {1, 0, 1, 0})));
 }
 
 static Value *boxRows(OnnxBuilder &b, ArrayRef<double> corners) {
@@ -53,62 +50,32 @@ static Values best(OnnxBuilder &b, Value *scores, int64_t limit) {
 }
 
 Values decodePriorBox(OpReader &op, OnnxBuilder &b) {
+  auto wholePixels = [&](StringRef name) {
+    return llvm::map_to_vector(op.attribute(name).floats(),
+                               [](double size) { return std::trunc(size); });
+  };
+  auto least = wholePixels("min_size");
+  auto greatest = wholePixels("max_size");
   Value *map = toChannelsFirst(b, image(op, "features"));
-  ArrayRef<double> least = op.attribute("min_size").floats();
-  ArrayRef<double> greatest = op.attribute("max_size").floats();
-  ArrayRef<double> ratios = op.attribute("aspect_ratio").floats();
-  ArrayRef<double> variances = op.attribute("variance").floats();
-  bool flips = op.flag("flip");
-  if (least.empty() || (!greatest.empty() && greatest.size() != least.size()) ||
-      (variances.size() != 1 && variances.size() != 4))
-    b.fail(Fault::Attribute,
-           "{} least sizes, {} greatest sizes and {} variances do not describe boxes", least.size(),
-           greatest.size(), variances.size());
-  if (least.size() * (ratios.size() + 1) > Tensor::smallSize)
-    b.fail(Fault::Unsupported, "it has more than {} boxes for each cell", Tensor::smallSize);
-  if (b.failed())
-    return {};
+  Ints size = integers(op, {"img_h", "img_w"});
+  SmallVector<double> step = {op.number("step_h"), op.number("step_w")};
 
-  // The runtime divides the x of a flipped box by the image's height, and its y by the width.
-  SmallVector<double> offsets;
-  SmallVector<double> isFlipped;
-  auto addBox = [&](double width, double height, bool flipped) {
-    offsets.append({-width / 2, -height / 2, width / 2, height / 2});
-    isFlipped.append(4, flipped);
-  };
-  for (auto [index, stored] : llvm::enumerate(least)) {
-    double size = std::trunc(stored);
-    addBox(size, size, false);
-    if (!greatest.empty()) {
-      double mean = std::sqrt(size * std::trunc(greatest[index]));
-      addBox(mean, mean, false);
-    }
-    for (double ratio : ratios) {
-      addBox(size * std::sqrt(ratio), size / std::sqrt(ratio), false);
-      if (flips)
-        addBox(size / std::sqrt(ratio), size * std::sqrt(ratio), true);
-    }
-  }
-
-  auto asCorners = [&](Value *heightAndWidth, ArrayRef<int64_t> order = {1, 0, 1, 0}) {
-    return b.cast(b.op("Gather", {heightAndWidth, b.ints(order)}), f32);
-  };
-  Ints storedSize = integers(op, {"img_h", "img_w"});
-  Value *size = llvm::is_contained(storedSize, 0) ? b.extents(toChannelsFirst(b, image(op)), 2, 4)
-                                                  : b.ints(storedSize);
-  double stepX = op.number("step_w");
-  double stepY = op.number("step_h");
-  Value *steps = stepX == 0 || stepY == 0 ? b.div(asCorners(size), asCorners(b.extents(map, 2, 4)))
-                                          : b.reals(f32, {stepX, stepY, stepX, stepY});
-  Value *centres = b.mul(affine(b, cellCorners(b, map), 1, op.number("offset")), steps);
-  Value *divisors = b.op("Where", {b.cast(boxRows(b, isFlipped), ElementType::Bool),
-                                   asCorners(size, {0, 1, 0, 1}), asCorners(size)});
-  Value *boxes = b.div(b.add(centres, boxRows(b, offsets)), divisors);
-  if (op.flag("clip"))
-    boxes = b.op("Clip", {boxes, b.like(boxes, 0), b.like(boxes, 1)});
-  Value *both = stack(b, {boxes, b.op("Expand", {b.reals(f32, variances), b.shapeOf(boxes)})}, 0);
-  return {b.op("Expand", {b.reshape(both, {1, 2, -1, 1}),
-                          b.concat({b.extent(map, 0), b.ints({1, 1, 1})}, 0)})};
+  PriorBoxSpec priors;
+  priors.cells = b.extents(map, 2, 4);
+  priors.image = b.cast(llvm::is_contained(size, 0) ? b.extents(toChannelsFirst(b, image(op)), 2, 4)
+                                                    : b.ints(size),
+                        f32);
+  priors.step = llvm::is_contained(step, 0) ? b.div(priors.image, b.cast(priors.cells, f32))
+                                            : b.reals(f32, step);
+  priors.offset = op.number("offset");
+  priors.minSizes = least;
+  priors.maxSizes = greatest;
+  priors.aspectRatios = op.attribute("aspect_ratio").floats();
+  priors.addsTurnedBoxes = op.flag("flip");
+  priors.variances = op.attribute("variance").floats();
+  priors.clip = op.flag("clip");
+  Value *batch = b.concat({b.extent(map, 0), b.ints({1, 1, 1})}, 0);
+  return {b.op("Expand", {b.unsqueeze(build(b, priors), {0, 3}), batch})};
 }
 
 /// Each row is a class, a score and a box. Class 0 is the background.
@@ -183,8 +150,9 @@ Values decodeRpn(OpReader &op, OnnxBuilder &b) {
   auto byCell = [&](Value *map, ArrayRef<int64_t> shape) {
     return b.reshape(b.transpose(map, {0, 2, 3, 1}), shape);
   };
-  Value *anchors = b.add(affine(b, cellCorners(b, deltas), op.number("feat_stride"), 0),
-                         boxRows(b, generateAnchors(op, b)));
+  Value *anchors =
+      b.add(affine(b, cellCorners(b, b.extents(deltas, 2, 4)), op.number("feat_stride"), 0),
+            boxRows(b, generateAnchors(op, b)));
   auto [centres, sizes] = applyDeltas(b, b.reshape(anchors, {-1, 4}), byCell(deltas, {-1, 4}), 1);
   // The first half of the score channels is the background's.
   Value *scores = byCell(splitEvenly(b, toChannelsFirst(b, image(op, "scores")), 1, 2)[1], {-1});
