@@ -86,7 +86,8 @@ void GraphDecoder::readNodes(ArrayRef<Bytes> nodes, NameScope &scope) {
   for (Bytes node : nodes)
     for (const Field &field : fields(node))
       if (field.tag == delimited(NodeProto::kOutputFieldNumber))
-        results.push_back(field.bytes.empty() ? nullptr : scope.announce(field.text()));
+        results.push_back(field.bytes.empty() ? nullptr : scope.graph.createValue(field.text()));
+  scope.announce(results);
   ArrayRef<Value *> announced = results;
   for (Bytes node : nodes)
     if (!failed())
@@ -104,22 +105,28 @@ void GraphDecoder::readInputs(ArrayRef<Bytes> inputs, ArrayRef<Field> initialize
     value->position = info.position;
   }
 
+  llvm::DenseMap<StringRef, Value *> inputNames;
+  for (Value *input : graph.inputs())
+    inputNames.try_emplace(input->name, input);
+  std::vector<Value *> constants;
   std::vector<const Value *> stored;
   for (const Field &field : initializers) {
     auto [name, tensor, position] = field.number() == GraphProto::kInitializerFieldNumber
                                         ? readTensor(field.bytes, /*keepName=*/false)
                                         : readSparseTensor(field.bytes, /*keepName=*/false);
-    Value *value = scope.findLocal(name);
+    Value *value = inputNames.lookup(name);
     if (value && !value->tensor()) {
       value->setTensor(tensor);
     } else {
-      value = graph.addConstant(scope.announce(name), tensor);
+      value = constants.emplace_back(graph.addConstant(graph.createValue(name), tensor));
       value->position = position;
-      if (scope.hasDuplicates())
-        scope.bind(value);
     }
     stored.push_back(value);
   }
+  scope.announce(constants);
+  if (scope.hasDuplicates())
+    for (Value *constant : constants)
+      scope.bind(constant);
 
   std::vector<const Value *> natural;
   graph.forEachValue([&](const Value &value) {

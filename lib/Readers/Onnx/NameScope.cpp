@@ -2,10 +2,29 @@
 
 using namespace mg;
 
-std::pair<NameScope::Entry *, bool> NameScope::insert(Value *value) {
-  llvm::CachedHashStringRef name(value->name, hashOf(value->name));
-  auto [entry, isNew] = values.insert_as(Entry{value, name.hash()}, name);
-  return {&*entry, isNew};
+std::pair<NameScope::Entry *, bool> NameScope::insert(Entry entry) {
+  auto [found, isNew] =
+      values.insert_as({entry, {}}, llvm::CachedHashStringRef(entry.value->name, entry.hash));
+  return {&found->getFirst(), isNew};
+}
+
+void NameScope::announce(ArrayRef<Value *> created) {
+  constexpr size_t batchSize = 32;
+  for (; !created.empty(); created = created.drop_front(std::min(batchSize, created.size()))) {
+    const auto *buckets =
+        static_cast<const Table::value_type *>(values.getPointerIntoBucketsArray());
+    size_t mask = values.getMemorySize() / sizeof(*buckets) - 1;
+    SmallVector<Entry, batchSize> batch;
+    for (Value *value : created.take_front(batchSize)) {
+      if (!value)
+        continue;
+      batch.push_back({value, hashOf(value->name)});
+      if (buckets)
+        __builtin_prefetch(buckets + (batch.back().hash & mask));
+    }
+    for (Entry entry : batch)
+      sawDuplicate |= !insert(entry).second;
+  }
 }
 
 Value *NameScope::announce(StringRef name) {

@@ -18,11 +18,13 @@ public:
   void reserve(size_t count) { values.reserve(count); }
   /// A new value, which the name means unless it means another already.
   Value *announce(StringRef name);
+  /// Announces new values, skipping nulls. In bulk, the cache misses of the table overlap.
+  void announce(ArrayRef<Value *> created);
   /// From now on its name means \p value.
   void bind(Value *value);
   Value *findLocal(StringRef name) const {
     auto entry = values.find_as(llvm::CachedHashStringRef(name, hashOf(name)));
-    return entry == values.end() ? nullptr : entry->value;
+    return entry == values.end() ? nullptr : entry->getFirst().value;
   }
   /// What a use of the name means: the innermost value that is defined by now, else one that will
   /// be, else an Undefined one.
@@ -55,11 +57,15 @@ private:
   };
   static uint32_t hashOf(StringRef name) { return llvm::xxh3_64bits(name); }
   /// Returns the entry for the value's name, and whether it is new.
-  std::pair<Entry *, bool> insert(Value *value);
+  std::pair<Entry *, bool> insert(Entry entry);
+  std::pair<Entry *, bool> insert(Value *value) { return insert({value, hashOf(value->name)}); }
   bool declare(Value &value, const ValueInfo &info, std::optional<size_t> output);
 
   NameScope *parent;
-  llvm::DenseSet<Entry, ByName> values;
+  /// A map only because DenseSet hides its buckets from a prefetch.
+  using Table =
+      llvm::DenseMap<Entry, llvm::detail::DenseSetEmpty, ByName, llvm::detail::DenseSetPair<Entry>>;
+  Table values;
   bool sawDuplicate = false;
   /// The first declaration that no node has read yet, if they are read in order.
   size_t nextDeclaration = 0;
