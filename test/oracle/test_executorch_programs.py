@@ -81,6 +81,15 @@ def test_data_file_beside_the_program(tools, old):
     assert tools.lint(data) == []
 
 
+def test_data_file_outside_the_folder_must_be_named(tools):
+    outside = write(tools, pte.data_file({"w": WEIGHTS}), "outside.ptd")
+    (tools.scratch / "folder").mkdir()
+    (tools.scratch / "folder/link.ptd").symlink_to(outside)
+    path = write(tools, pte_cases.external(), "folder/model.pte")
+    tools.run("mgconvert", path, "-o", tools.scratch / "refused.onnx", status=1)
+    assert tools.lint(path, "--data", outside) == []
+
+
 def test_data_files_that_disagree(tools):
     path = write(tools, pte_cases.external())
     assert "no .ptd file beside the program holds 'w'" in tools.lint(path)[0]["message"]

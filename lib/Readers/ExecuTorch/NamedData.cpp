@@ -1,6 +1,7 @@
 // Data files (.ptd), and the look-up of constants by key.
 
 #include "ExecuTorch/Context.h"
+#include "SideFile.h"
 
 #include "executorch/data_generated.h"
 
@@ -122,12 +123,14 @@ void NamedData::openNeighbours() {
   llvm::sort(paths);
 
   for (const std::string &path : paths) {
-    Expected<std::vector<Blob>> blobs = openDataFile(path, model);
+    StringRef name = model.save(llvm::sys::path::filename(path));
+    Expected<std::string> located = locateSideFile(programPath, name, {});
+    Expected<std::vector<Blob>> blobs =
+        located ? openDataFile(*located, model) : located.takeError();
     if (!blobs) {
       unreadable = format("; cannot read {}", toString(blobs.takeError()));
       continue;
     }
-    StringRef name = model.save(llvm::sys::path::filename(path));
     for (const Blob &blob : *blobs)
       if (auto &holders = (*neighbours)[blob.key]; holders.empty() || holders.back().first != name)
         holders.emplace_back(name, blob);
