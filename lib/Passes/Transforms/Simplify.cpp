@@ -197,8 +197,36 @@ static void simplifyConv(Rewriter &r, Node &node) {
   r.setOperand(node, 0, x);
 }
 
+/// Whether \p pool gives the same result with \p pads as padding of its own.
+static bool canAbsorb(const Node &pool, const Node &pad, ArrayRef<int64_t> pads) {
+  ArrayRef<int64_t> kernel = pool.attr("kernel_shape").ints();
+  ArrayRef<int64_t> own = pool.attr("pads").ints();
+  if (pads.size() != 2 * kernel.size() || llvm::any_of(own, std::identity()))
+    return false;
+  for (auto [position, count] : llvm::enumerate(pads))
+    if (count >= kernel[position % kernel.size()])
+      return false;
+  return pool.isOnnx("AveragePool") || definedBy(pad.operand(0), "Relu");
+}
+
+/// ONNX Runtime 1.26 merges any Pad of zeros into the pool after it. That loses the zeros of a
+/// MaxPool, and fails where the padding is as wide as the kernel. It leaves a fill of -0 alone.
+static void guardPadding(Rewriter &r, Node &node) {
+  Node *pad = definedBy(node.operand(0), "Pad");
+  if (!pad || pad->attr("mode").text() != "constant" || !isFloat(pad->operand(0)->element()))
+    return;
+  std::optional<double> fill = pad->operand(2) ? pad->operand(2)->constantReal() : 0;
+  std::optional<Ints> pads = spatialPads(pad, 0);
+  if (fill != 0 || std::signbit(fill.value_or(0)) || !pads || canAbsorb(node, *pad, *pads))
+    return;
+  Value *x = pad->operand(0);
+  r.setOperand(node, 0,
+               r.clone(*pad, {x, pad->operand(1), r.like(x, -0.0), pad->operand(3)}).front());
+}
+
 Problems mg::simplify(Model &model) {
-  static const OpTable<Simplification> table = {{"Cast", simplifyCast},
+  static const OpTable<Simplification> table = {{"AveragePool MaxPool", guardPadding},
+                                                {"Cast", simplifyCast},
                                                 {"Concat", simplifyConcat},
                                                 {"Conv", simplifyConv},
                                                 {"Div Mul", simplifyProduct},
