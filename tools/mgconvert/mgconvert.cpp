@@ -43,7 +43,7 @@ static Diagnostics summarize(const Problems &problems) {
   for (const Problem &problem : problems) {
     const Node *node = problem.site.node;
     // Stale shapes come by the hundred, each with its own words.
-    std::string key = !stopsConversion(problem)
+    std::string key = node && !stopsConversion(problem)
                           ? ""
                           : format("{}:{}", node ? displayName(*node) : "", problem.message);
     auto [entry, isNew] = positions.try_emplace(key, distinct.size());

@@ -23,8 +23,27 @@ static void checkValue(const Value &value, Problems &problems) {
                         format("cannot load a weight: {}", toString(tensor->load().takeError()))});
 }
 
+/// ONNX demands a rank of each input and output of the main graph, and stating one would be a
+/// guess.
+static void checkRanks(const Graph &main, Problems &problems) {
+  auto check = [&](const Value *value, StringRef role) {
+    if (value && value->type().isTensor() && !value->type().hasRank() &&
+        !value->declaredType().hasRank())
+      problems.push_back({Fault::DeclaredShape, main,
+                          format("{} {} has no fixed rank, which ONNX Runtime accepts but "
+                                 "onnx.checker does not; --input-shape may give it one",
+                                 role, describe(*value))});
+  };
+  for (const Value *input : main.inputs())
+    check(input, "input");
+  for (const Value *output : main.outputs())
+    check(output, "output");
+}
+
 Problems mg::checkWritable(const Model &model) {
   Problems problems;
+  if (model.meta.get("source_format") && model.mainGraph())
+    checkRanks(*model.mainGraph(), problems);
   for (const Graph *graph : model.graphs()) {
     graph->forEachValue([&](const Value &value) { checkValue(value, problems); });
     auto checkOperands = [&](const Node &node) {
