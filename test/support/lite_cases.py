@@ -488,7 +488,7 @@ def _(d):
     d.emit([d.input(shape), d.either(paddings)], options("MirrorPad", mode=mode))
 
 
-@case("DEPTH_TO_SPACE SPACE_TO_DEPTH", "f4 i4 q8")
+@case("DEPTH_TO_SPACE SPACE_TO_DEPTH", "f4 i4 i8 q8")
 def _(d):
     block = d.int(1, 3)
     side, depth = (1, block * block) if d.name == "DEPTH_TO_SPACE" else (block, 1)

@@ -127,20 +127,20 @@ static Value *gemm(Rewriter &r, const Node &node, Value *x) {
 
 static Value *moveBlocks(Rewriter &r, const Node &node, Value *x) {
   int64_t size = node.attr("blocksize").integer();
-  Dim batch = x->dim(0);
-  Dim depth = floorDiv(x->dim(1), Dim(size) * size);
-  Shape split = {batch, size, size, depth, x->dim(2), x->dim(3)};
-  Ints order = {0, 3, 4, 1, 5, 2};
   bool isColumnMajor = node.attr("mode").text() == "CRD";
+  Ints before = {1, (Dim(size) * size).valueOr(1), 1, 1};
+  Ints after = {1, 1, size, size};
+  // Positions 0 to 3 are the extents without the block, and 4 is its size.
+  Ints split = isColumnMajor ? Ints{0, 1, 4, 4, 2, 3} : Ints{0, 4, 4, 1, 2, 3};
+  Ints order = isColumnMajor ? Ints{0, 1, 4, 2, 5, 3} : Ints{0, 3, 4, 1, 5, 2};
   if (node.isOnnx("SpaceToDepth")) {
-    split = {batch, x->dim(1), floorDiv(x->dim(2), size), size, floorDiv(x->dim(3), size), size};
+    std::swap(before, after);
+    split = {0, 1, 2, 4, 3, 4};
     order = isColumnMajor ? Ints{0, 1, 3, 5, 2, 4} : Ints{0, 3, 5, 1, 2, 4};
-  } else if (isColumnMajor) {
-    std::swap(split[1], split[3]);
-    order = {0, 1, 4, 2, 5, 3};
   }
-  Value *blocks = reshapeAs(r, x, r.model().tensorType(x->element(), split));
-  return blocks ? reshapeAs(r, r.transpose(blocks, order), node.result()->type()) : nullptr;
+  Value *extents = r.div(r.op("Shape", {x}), r.ints(before));
+  Value *blocks = r.op("Reshape", {x, r.pick(r.concat({extents, r.ints(size)}, 0), split)});
+  return r.op("Reshape", {r.transpose(blocks, order), r.mul(extents, r.ints(after))});
 }
 
 static Value *triangle(Rewriter &r, const Node &node, Value *x) {
