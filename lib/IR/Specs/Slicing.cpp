@@ -57,6 +57,21 @@ static Value *asVector(OnnxBuilder &b, Value *value) {
   return value && value->rank() == 0 ? b.unsqueeze(value, {0}) : value;
 }
 
+/// A backward slice that begins before the first cell is empty, but ONNX moves its begin to that
+/// cell. Returns an \p end that makes up for it.
+static Value *endIfBeforeStart(OnnxBuilder &b, Value *x, int64_t axis, Value *begin, Value *end,
+                               Value *step) {
+  std::optional<int64_t> first = begin->constantInt();
+  std::optional<int64_t> stride = step->constantInt();
+  if (stride.value_or(-1) > 0 || (first && *first >= -x->dim(axis).valueOr(1)))
+    return end;
+  if (first && stride && x->dim(axis).isStatic())
+    return b.ints(0);
+  Value *isEmpty = b.op("And", {b.op("Less", {step, b.integer(0)}),
+                                b.op("Less", {begin, b.op("Neg", {b.extent(x, axis)})})});
+  return b.op("Where", {isEmpty, b.ints(0), end});
+}
+
 Value *mg::build(OnnxBuilder &b, const StridedSliceSpec &slice) {
   Value *x = slice.input;
   int64_t rank = b.rankOf(x);
@@ -119,13 +134,16 @@ Value *mg::build(OnnxBuilder &b, const StridedSliceSpec &slice) {
         Value *isForward = b.op("Greater", {steps.valueOf(entry), b.integer(0)});
         return b.op("Where", {isForward, b.ints(forward), b.ints(backward)});
       };
-      begins.add(isSet(slice.beginMask) ? openBound(0, -1) : begins.valueOf(entry));
+      Value *begin = isSet(slice.beginMask) ? openBound(0, -1) : begins.valueOf(entry);
       // ONNX Runtime reads an end of INT32_MAX as "all the way", also when stepping backwards.
       bool isEmpty = step.valueOr(1) < 0 && ends.entry(entry).valueOr(0) >= INT32_MAX;
-      ends.add(isSet(slice.endMask) ? openBound(INT64_MAX, INT64_MIN)
-               : isEmpty            ? b.ints(-1)
-                                    : ends.valueOf(entry));
-      steps.add(step.isStatic() ? b.ints(step.valueOr(1)) : steps.valueOf(entry));
+      Value *end = isSet(slice.endMask) ? openBound(INT64_MAX, INT64_MIN)
+                   : isEmpty            ? b.ints(-1)
+                                        : ends.valueOf(entry);
+      Value *stride = step.isStatic() ? b.ints(step.valueOr(1)) : steps.valueOf(entry);
+      begins.add(begin);
+      ends.add(isSet(slice.beginMask) ? end : endIfBeforeStart(b, x, axis, begin, end, stride));
+      steps.add(stride);
     }
     axes.push_back(axis++);
   }

@@ -15,7 +15,14 @@ static Value *reduce(OpReader &op, OnnxBuilder &b, StringRef name, Value *input)
 }
 
 static Values reduce(OpReader &op, OnnxBuilder &b, StringRef name) {
-  return {reduce(op, b, name, numberOf(op, "input"))};
+  Value *input = numberOf(op, "input");
+  if (input->element() != ElementType::Bool || input->type().numElements().valueOr(0) != 0)
+    return {reduce(op, b, name, input)};
+  // ONNX Runtime has no extreme of an empty tensor of booleans, but it can count them.
+  auto any = [&](Value *flags) {
+    return b.cast(reduce(op, b, "ReduceSum", b.cast(flags, ElementType::I32)), ElementType::Bool);
+  };
+  return {name == "ReduceMin" ? b.op("Not", {any(b.op("Not", {input}))}) : any(input)};
 }
 
 Values decodeSum(OpReader &op, OnnxBuilder &b) { return reduce(op, b, "ReduceSum"); }
