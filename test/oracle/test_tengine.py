@@ -137,6 +137,19 @@ case("gather", 76, [3, 2, 0], IMAGE, np.array([5, 1], np.int32), expect=lambda x
 case("squeeze", 38, [-2, 1, -2, -2], normal(2, 1, 3, 4), expect=lambda x: x[:, 0])
 case("tile", 96, [0, 4, [1, 1, 2, 3]], IMAGE, expect=lambda x: np.tile(x, [1, 1, 2, 3]))
 case("resize", 54, [2.0, 3.0, 0], IMAGE, expect=lambda x: x.repeat(2, 2).repeat(3, 3))
+
+
+def resize_by_reciprocal(x, *factors):
+    for axis, factor in enumerate(floats(factors), 2):
+        places = np.arange(int(np.float32(x.shape[axis]) * factor), dtype="f4") * (1 / factor)
+        x = x.take(places.astype(int), axis)
+    return x
+
+
+# Dividing by these factors picks other cells.
+case(
+    "resize-unevenly", 54, [41.0, 1.5, 0], IMAGE, expect=lambda x: resize_by_reciprocal(x, 41, 1.5)
+)
 case(
     "identity-transform",
     105,
@@ -315,7 +328,15 @@ def test_input_without_a_shape_takes_any_size(tools):
     assert "f32[1,3,8,8]" in tools.text(tools.convert(path, "--input-shape", "t0=1x3x8x8"))
 
 
-def test_int8_convolution(tools):
+def test_vector_applies_to_the_channels_of_an_input_without_a_shape(tools):
+    model, means, x = Model(), normal(3), normal(1, 3, 3, 3)
+    y = model.op(9, [model.input(None), model.const(means)], 4, 0)
+    path = model.save(tools.scratch / "model.tmfile", model.op(51, [y], 1.0))
+    assert_close(tools.convert_and_run(path, [x]), [x - means[:, None, None]])
+
+
+@pytest.mark.parametrize("bias_factor", [0.1, 0, 7], ids=["declared", "absent", "wrong"])
+def test_int8_convolution_scales_its_bias_as_the_products(tools, bias_factor):
     x = RANDOM.integers(-127, 128, (1, 3, 4, 4), np.int8)
     weights, bias, scales = (
         RANDOM.integers(-127, 128, (2, 3, 1, 1), np.int8),
@@ -327,7 +348,7 @@ def test_int8_convolution(tools):
         model,
         model.input(x.shape, "int8", [(0.1, 0)]),
         model.const(weights, [(s, 0) for s in scales]),
-        model.const(bias, [(0.1 * s, 0) for s in scales]),
+        model.const(bias, [(bias_factor * s, 0) for s in scales]),
         dtypes=["int8"],
         quant=[(0.5, 0)],
     )
@@ -341,6 +362,14 @@ def test_int8_convolution(tools):
         [expected],
         QUANTIZED,
     )
+
+
+def test_backward_slice_is_refused(tools):
+    model = Model()
+    y = model.op(27, [model.input([1, 6])], 1, 0, 0, 0, 0, 0, 1, 4, 1, -1)
+    path = model.save(tools.scratch / "model.tmfile", y)
+    refusal = tools.run("mgconvert", path, "-o", tools.scratch / "out.onnx", status=1)
+    assert "steps backwards" in refusal.stderr
 
 
 def small_model(path, **options):

@@ -2,18 +2,17 @@
 // out / in, and most kernels multiply by in / out, which picks another cell for some sizes.
 #pragma once
 
-#include "modelgraph/IR/Specs/OnnxBuilder.h"
+#include "modelgraph/IR/Specs/Layout.h"
 
 namespace mg {
 
-/// Resizes one axis with the arithmetic of such a kernel.
+/// Resizes the height and width of an image with the arithmetic of such a kernel.
 struct NearestCellsSpec {
-  Value *input = nullptr;
-  int64_t axis = 0;
-  /// An i64 vector that holds the new extent.
-  Value *size = nullptr;
-  /// Replaces in / out.
-  std::optional<double> step;
+  Image input;
+  /// An i64 vector with the new height and width.
+  Value *sizes = nullptr;
+  /// If there are any, their reciprocals replace in / out.
+  SmallVector<double, 2> factors;
   /// The step is (in - 1) / (out - 1), and a place is rounded rather than cut.
   bool alignsCorners = false;
   /// Cell i is at i + 0.5.

@@ -1,7 +1,7 @@
 #include "Circle/Common.h"
 
+#include "modelgraph/IR/Specs/Accumulator.h"
 #include "modelgraph/IR/Specs/Quantization.h"
-#include "modelgraph/Support/Bytes.h"
 
 #include <cmath>
 
@@ -15,12 +15,13 @@ Layout circle::layoutOf(const OpReader &op) {
 
 Image circle::imageOf(OpReader &op, StringRef name) { return {op.operand(name, 4), layoutOf(op)}; }
 
+Padding circle::paddingOf(OpReader &op) {
+  return op.choice<Padding>("padding",
+                            {{"SAME", Padding::SameUpper}, {"VALID", Padding::Explicit}});
+}
+
 Window circle::windowOf(OpReader &op) {
-  Window window;
-  window.strides = {op.positive("stride_h"), op.positive("stride_w")};
-  window.padding =
-      op.choice<Padding>("padding", {{"SAME", Padding::SameUpper}, {"VALID", Padding::Explicit}});
-  return window;
+  return {.strides = {op.positive("stride_h"), op.positive("stride_w")}, .padding = paddingOf(op)};
 }
 
 /// The scale and zero point of a type that has one of each.
@@ -192,38 +193,23 @@ Value *Weights::real() const {
                alongAxis(b, offsets, b.normalizeAxis(scaled.axis, stored->rank()), stored->rank()));
 }
 
-/// \p scales times \p factor, rounded as runtimes round it when they check a bias.
-static const Tensor *multiply(Model &model, const Tensor &scales, float factor) {
-  Type type = scales.type().withElement(ElementType::F32);
-  return model.computedTensor(type, [&scales, factor](MutableBytes products) -> Error {
-    Expected<TensorData> data = scales.load();
-    if (!data)
-      return data.takeError();
-    for (uint64_t index = 0; index < products.size() / sizeof(float); ++index)
-      storeAt(products.data(), index, float(data->real(index)) * factor);
-    return Error::success();
-  });
-}
-
 Value *Weights::readBias(bool staysQuantized) const {
   Type declared = storedTypeOf(op, "bias");
   if (!op.has("bias") || declared.numElements().is(0))
     return nullptr;
   Type input = storedTypeOf(op, "input");
-  auto parameters = parametersOf(input);
-  const Quantization *weights = type.quantization();
-  if (!isInteger(declared.element()) || !parameters || !weights || weights->blockSize != 0) {
+  const Tensor *scale =
+      isInteger(declared.element()) ? accumulatorScale(b.model(), input, type) : nullptr;
+  if (!scale) {
     Value *bias = op.operand("bias");
     if (isInteger(bias->element()) && !isInteger(input.element()))
       b.fail(Fault::Type, "input is {}, but bias is {} without a scale", input, declared);
     return isFloat(bias->element()) && isFloat(input.element()) ? b.cast(bias, input.element())
                                                                 : bias;
   }
-  // The bias is added to the accumulator, so it has that scale whatever it declares.
   Value *steps = op.stored("bias");
   if (steps->rank() != 1)
     steps = b.reshape(steps, {-1});
-  const Tensor *scale = multiply(b.model(), *weights->scale, float(parameters->first));
   if (!staysQuantized)
     return b.mul(b.cast(steps, ElementType::F32), b.constant(scale));
   return dequantize(b, steps, b.model().quantizedType(declared, {scale}));

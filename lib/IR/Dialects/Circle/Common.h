@@ -11,6 +11,7 @@ namespace mg::circle {
 Layout layoutOf(const OpReader &op);
 /// The rank-4 operand called \p name, as reals.
 Image imageOf(OpReader &op, StringRef name);
+Padding paddingOf(OpReader &op);
 /// From the attributes padding, stride_h and stride_w.
 Window windowOf(OpReader &op);
 

@@ -42,8 +42,7 @@ Values decodeMaxPoolWithArgmax(OpReader &op, OnnxBuilder &b) {
   Ints kernel = spatialEntries(op, b, "ksize");
   Window window;
   window.strides = spatialEntries(op, b, "strides");
-  window.padding =
-      op.choice<Padding>("padding", {{"SAME", Padding::SameUpper}, {"VALID", Padding::Explicit}});
+  window.padding = paddingOf(op);
   if (b.failed() || !window.complete(b, 2) || x->rank() != 4)
     return {};
   if (!window.resolvePadding(x->dims().drop_front(2), toShape(kernel)) &&

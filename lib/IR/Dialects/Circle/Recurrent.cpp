@@ -2,6 +2,7 @@
 
 #include "modelgraph/IR/Specs/Recurrent.h"
 #include "Circle/Common.h"
+#include "modelgraph/IR/Specs/Accumulator.h"
 #include "modelgraph/IR/Specs/Checks.h"
 #include "modelgraph/IR/Specs/Placement.h"
 #include "modelgraph/IR/Specs/Quantization.h"
@@ -78,14 +79,11 @@ Value *Direction::bias(StringRef name, StringRef activations, StringRef weights)
   if (!has(name))
     return nullptr;
   Type type = storedTypeOf(op, port(name));
-  const Quantization *left = storedTypeOf(op, port(activations)).quantization();
-  const Quantization *right = storedTypeOf(op, port(weights)).quantization();
-  if (!isInteger(type.element()) || !left || !right || !left->isPerTensor())
+  const Tensor *scale = accumulatorScale(b.model(), storedTypeOf(op, port(activations)),
+                                         storedTypeOf(op, port(weights)));
+  if (!isInteger(type.element()) || !scale)
     return op.operand(port(name));
-  // It is added to the accumulator, so it has that scale whatever it declares.
-  Value *scaled =
-      dequantize(b, op.stored(port(name)), b.model().quantizedType(type, {right->scale}));
-  return b.mul(scaled, oneScalar(b, b.constant(left->scale), "the scale of the input"));
+  return dequantize(b, op.stored(port(name)), b.model().quantizedType(type, {scale}));
 }
 
 /// The state as [batch, width].

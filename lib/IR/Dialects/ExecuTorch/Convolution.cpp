@@ -196,23 +196,14 @@ Values decodeAdaptiveAveragePool(OpReader &op, OnnxBuilder &b) {
   return finishPool(k, b, {x});
 }
 
-static Value *pickNearest(OnnxBuilder &b, Value *x, Value *sizes, ArrayRef<double> factors) {
-  for (int64_t index : {0, 1}) {
-    NearestCellsSpec resize{
-        .input = x, .axis = 2 + index, .size = b.slice(sizes, 0, index, index + 1)};
-    if (!factors.empty())
-      resize.step = 1 / factors[index];
-    x = build(b, resize);
-  }
-  return x;
-}
-
 static Value *scaledSizes(OnnxBuilder &b, Value *x, ArrayRef<double> factors) {
   Values sizes;
   for (auto [axis, factor] : llvm::zip(Ints{2, 3}, factors)) {
     Value *extent = b.extent(x, axis);
     if (double size = double(x->dim(axis).valueOr(0)) * factor; size >= 1 && size < INT32_MAX)
       sizes.push_back(b.ints(int64_t(size)));
+    else if (factor == std::trunc(factor) && factor < INT32_MAX)
+      sizes.push_back(b.mul(extent, b.integer(int64_t(factor))));
     else
       sizes.push_back(b.cast(b.mul(b.cast(extent, F64), b.scalar(F64, factor)), I64));
   }
@@ -232,29 +223,23 @@ Values decodeUpsample(OpReader &op, OnnxBuilder &b) {
   if (b.failed())
     return {};
 
+  auto sizes = [&] { return hasSizes ? k.sizes("output_size") : scaledSizes(b, x, factors); };
+  if (k.name == "upsample_nearest2d")
+    return k.finish(build(b, NearestCellsSpec{{x}, sizes(), factors}));
+
   ResizeSpec resize;
   resize.input = {x};
   resize.antialias = k.name.ends_with("_aa");
-  bool isWhole = !factors.empty() &&
-                 llvm::all_of(factors, [](double factor) { return factor == std::trunc(factor); });
-  if (k.name == "upsample_nearest2d") {
-    Value *sizes = hasSizes ? k.sizes("output_size") : scaledSizes(b, x, factors);
-    Shape known = sizes->contents().value_or(Shape());
-    isWhole |= known.size() == 2 && floorMod(known[0], x->dim(2)).is(0) &&
-               floorMod(known[1], x->dim(3)).is(0);
-    if (!isWhole)
-      return k.finish(pickNearest(b, x, sizes, factors));
-  } else {
-    resize.method = ResizeSpec::Method::Linear;
-    resize.coordinates = op.flag("align_corners") ? ResizeSpec::Coordinates::AlignCorners
-                                                  : ResizeSpec::Coordinates::HalfPixel;
-  }
+  resize.method = ResizeSpec::Method::Linear;
+  resize.coordinates = op.flag("align_corners") ? ResizeSpec::Coordinates::AlignCorners
+                                                : ResizeSpec::Coordinates::HalfPixel;
+  bool isWhole = llvm::all_of(factors, [](double factor) { return factor == std::trunc(factor); });
   bool isAligned = resize.coordinates == ResizeSpec::Coordinates::AlignCorners;
   if (resize.antialias && isAligned)
     b.inexpressible("ONNX centres its antialiasing filter differently with aligned corners");
   // Without aligned corners, a factor also places the samples, whatever the size is rounded to.
   if (factors.empty() || (isAligned && !isWhole))
-    resize.sizes = hasSizes ? k.sizes("output_size") : scaledSizes(b, x, factors);
+    resize.sizes = sizes();
   else
     resize.scales = b.reals(F32, factors);
   return k.finish(build(b, resize));

@@ -2,8 +2,11 @@
 
 #include "Tengine/Common.h"
 
+#include "modelgraph/IR/Specs/Accumulator.h"
+#include "modelgraph/IR/Specs/Arithmetic.h"
 #include "modelgraph/IR/Specs/Convolution.h"
 #include "modelgraph/IR/Specs/MatMul.h"
+#include "modelgraph/IR/Specs/NearestCells.h"
 #include "modelgraph/IR/Specs/Pooling.h"
 #include "modelgraph/IR/Specs/Quantization.h"
 #include "modelgraph/IR/Specs/Resize.h"
@@ -12,11 +15,23 @@
 
 namespace mg::tengine {
 
-static Value *readBias(OpReader &op, OnnxBuilder &b) {
-  Value *bias = op.optionalOperand("bias");
-  if (bias && isInteger(bias->element()))
-    b.fail(Fault::Unsupported, "its bias is {}, with no scale", bias->type());
-  return bias;
+/// The bias of a layer that multiplies its first two operands. Only some kernels read the scale
+/// that an integer bias declares.
+static Value *readBias(OpReader &op, OnnxBuilder &b, bool readsScale) {
+  if (!op.has("bias") || b.failed())
+    return nullptr;
+  Type declared = storedType(*op.native("bias"));
+  if (!isInteger(declared.element()) || (readsScale && isQuantized(declared)))
+    return op.operand("bias");
+  if (const Tensor *scale = accumulatorScale(b.model(), storedType(*op.node().operand(0)),
+                                             storedType(*op.native("weight")))) {
+    Value *steps = op.stored("bias");
+    return dequantize(b, steps->rank() == 1 ? steps : b.reshape(steps, {-1}),
+                      b.model().quantizedType(declared, {scale}));
+  }
+  if (!isQuantized(declared))
+    b.fail(Fault::Unsupported, "its bias is {}, with no scale", declared);
+  return op.operand("bias");
 }
 
 static Filter readFilter(OpReader &op, OnnxBuilder &b, FilterLayout ifChannelsFirst,
@@ -69,7 +84,7 @@ Values decodeConvolution(OpReader &op, OnnxBuilder &b) {
   ConvSpec conv;
   conv.input = image(op);
   conv.filter = readFilter(op, b, FilterLayout::OIHW, FilterLayout::OHWI);
-  conv.bias = readBias(op, b);
+  conv.bias = readBias(op, b, /*readsScale=*/false);
   conv.groups = op.positive("group");
   conv.window = readWindow(op);
   conv.activation =
@@ -82,7 +97,7 @@ Values decodeDeconvolution(OpReader &op, OnnxBuilder &b) {
   TransposedConvSpec conv;
   conv.input = image(op);
   conv.filter = readFilter(op, b, FilterLayout::IOHW, FilterLayout::IHWO);
-  conv.bias = readBias(op, b);
+  conv.bias = readBias(op, b, /*readsScale=*/true);
   conv.groups = op.positive("group");
   conv.window = readWindow(op);
   conv.outputPadding = integers(op, {"output_pad_h0", "output_pad_w0"});
@@ -101,7 +116,7 @@ Values decodeFullyConnected(OpReader &op, OnnxBuilder &b) {
     weights = b.op("Flatten", {weights});
   Value *y = build(b, DenseSpec{.input = rank == 2 ? x : b.op("Flatten", {x}),
                                 .weights = weights,
-                                .bias = readBias(op, b)});
+                                .bias = readBias(op, b, /*readsScale=*/true)});
   // The rank is kept, with the features on the channel axis.
   Ints added;
   for (int64_t axis = 2; axis < rank; ++axis)
@@ -148,26 +163,38 @@ Values decodeL2Pool(OpReader &op, OnnxBuilder &b) {
   return {build(b, pool)};
 }
 
-/// The new size is the truncated f32 product. Nearest divides by the factor, and linear by the
-/// ratio of the sizes.
-static Value *resizeByFactors(OnnxBuilder &b, ResizeSpec resize, double height, double width) {
+static void checkFactors(OnnxBuilder &b, double height, double width) {
   if (!(height > 0 && width > 0 && height < INT32_MAX && width < INT32_MAX))
     b.fail(Fault::Attribute, "the scales {} and {} must be positive", float(height), float(width));
-  Value *factors = b.reals(ElementType::F32, {height, width});
-  if (resize.method == ResizeSpec::Method::Nearest ||
-      (height == std::floor(height) && width == std::floor(width))) {
-    resize.scales = factors;
-    return build(b, resize);
+}
+
+/// The new height and width, which are the truncated f32 products.
+static Value *scaledSizes(OnnxBuilder &b, Image input, double height, double width) {
+  int64_t first = input.layout == Layout::ChannelsLast ? 1 : 2;
+  Values sizes;
+  for (auto [axis, factor] : {std::pair(first, height), {first + 1, width}}) {
+    Dim extent = input.value->dim(axis);
+    float size = float(extent.valueOr(0)) * float(factor);
+    if (extent.isStatic() && size >= 0 && size < float(INT32_MAX))
+      sizes.push_back(b.ints(int64_t(size)));
+    else if (factor == std::floor(factor) && !b.failed())
+      sizes.push_back(b.mul(b.extent(input.value, axis), b.integer(int64_t(factor))));
+    else
+      sizes.push_back(
+          b.cast(affine(b, b.cast(b.extent(input.value, axis), ElementType::F32), factor, 0),
+                 ElementType::I64));
   }
-  int64_t first = resize.input.layout == Layout::ChannelsLast ? 1 : 2;
-  Value *extents = b.extents(resize.input.value, first, first + 2);
-  if (std::optional<Ints> known = extents->constantInts();
-      known && known->size() == 2 && !b.failed())
-    resize.sizes = b.cast(b.reals(ElementType::F32, {float((*known)[0]) * float(height),
-                                                     float((*known)[1]) * float(width)}),
-                          ElementType::I64);
+  return b.concat(sizes, 0);
+}
+
+/// Nearest divides by the factor, as ONNX does, and linear by the ratio of the sizes.
+static Value *resizeByFactors(OnnxBuilder &b, ResizeSpec resize, double height, double width) {
+  checkFactors(b, height, width);
+  if (resize.method == ResizeSpec::Method::Nearest ||
+      (height == std::floor(height) && width == std::floor(width)))
+    resize.scales = b.reals(ElementType::F32, {height, width});
   else
-    resize.sizes = b.cast(b.mul(b.cast(extents, ElementType::F32), factors), ElementType::I64);
+    resize.sizes = scaledSizes(b, resize.input, height, width);
   return build(b, resize);
 }
 
@@ -192,10 +219,17 @@ Values decodeUpsample(OpReader &op, OnnxBuilder &b) {
   return {resizeByFactors(b, {.input = image(op)}, op.number("scale"), op.number("scale"))};
 }
 
-/// The loader drops the type, and takes scale_x for the height.
+/// The loader drops the type, and takes scale_x for the height. Unlike the other kernels, this one
+/// multiplies by the reciprocal of a factor.
 Values decodeResize(OpReader &op, OnnxBuilder &b) {
   op.ignore({"type"});
-  return {resizeByFactors(b, {.input = image(op)}, op.number("scale_x"), op.number("scale_y"))};
+  Image input = image(op);
+  double height = op.number("scale_x");
+  double width = op.number("scale_y");
+  checkFactors(b, height, width);
+  if (b.failed())
+    return {};
+  return {build(b, NearestCellsSpec{input, scaledSizes(b, input, height, width), {height, width}})};
 }
 
 Values decodeBilinearResize(OpReader &op, OnnxBuilder &b) {

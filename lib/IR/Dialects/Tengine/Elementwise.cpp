@@ -33,7 +33,9 @@ static Value *alignTo(OpReader &op, OnnxBuilder &b, Value *small, Value *large) 
   if (provablyEqual(count, large->type().numElements()))
     return b.reshape(small, b.shapeOf(large));
   int64_t axis = channelAxis(op, b, large);
-  if (count.isStatic() && count == large->dim(axis))
+  // An input without a shape hides its channel count, but no rule spreads a vector along a row.
+  bool mayBeChannels = small->rank() == 1 && large->rank() == 4 && !large->dim(axis).isStatic();
+  if (count.isStatic() && (count == large->dim(axis) || mayBeChannels))
     return alongAxis(b, small, axis, large->rank());
   if (large->rank() == 4 && small->rank() < 4 && axis == 1 &&
       provablyEqual(count, large->dim(2) * large->dim(3)))

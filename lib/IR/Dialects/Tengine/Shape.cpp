@@ -171,6 +171,8 @@ Values decodeSlice(OpReader &op, OnnxBuilder &b) {
     points.push_back(-1);
     return splitBySizes(b, x, axis, b.ints(points), op.numResults());
   }
+  if (isOnnx && !isMxnet && op.attribute("step").integer() < 0)
+    b.fail(Fault::Unsupported, "it steps backwards, which the runtime cannot do");
   if (isMxnet || isOnnx)
     return {b.slice(x, axis, begin, end == 0 ? INT64_MAX : end, isMxnet ? 1 : step)};
   return {build(b, block)};
