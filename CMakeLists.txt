@@ -1,7 +1,7 @@
 cmake_minimum_required(VERSION 3.25)
 
 # pip builds without a preset, and should still get the compiler that the project is tested with.
-if(NOT DEFINED CMAKE_CXX_COMPILER AND NOT DEFINED ENV{CXX})
+if(NOT DEFINED CMAKE_CXX_COMPILER AND (SKBUILD OR NOT DEFINED ENV{CXX}))
   find_program(MG_CLANG clang++-19)
   if(MG_CLANG)
     set(CMAKE_CXX_COMPILER ${MG_CLANG})

@@ -5,8 +5,6 @@ BUILD := $(if $(filter release,$(PRESET)),build,build/$(PRESET))
 BIN := $(BUILD)/bin
 PYTHON := .venv/test/bin/python
 export MG_BIN := $(abspath $(BIN))
-# Lets checkouts in different folders share compiled files.
-export CCACHE_BASEDIR := $(CURDIR)
 
 .PHONY: build demo test test-full lint format docs bench wheel clean
 .PRECIOUS: .venv/%/installed
@@ -25,6 +23,7 @@ build:
 
 demo: build
 	flatc --binary -o $(BUILD)/demo schemas/circle/circle.fbs examples/edges.json
+	@mv $(BUILD)/demo/edges.bin $(BUILD)/demo/edges.circle
 	$(BIN)/mglint --fail-on error $(BUILD)/demo/edges.circle
 	$(BIN)/mgconvert $(BUILD)/demo/edges.circle -o $(BUILD)/demo/edges.onnx
 	$(BIN)/mgopt $(BUILD)/demo/edges.onnx
@@ -77,9 +76,9 @@ docs: build
 # The programs are static, so the wheel needs nothing of the system but its kernel.
 wheel: .venv/wheel/installed
 	@utils/install-packages.sh $$(cat requirements/apt.txt)
-	rm -rf build/wheel/*.whl
-	.venv/wheel/bin/python -m build --wheel --no-isolation -C build-dir=build/wheel -o build/wheel
-	PATH=$(CURDIR)/.venv/wheel/bin:$$PATH auditwheel repair --wheel-dir dist build/wheel/*.whl
+	rm -rf build-wheel/*.whl
+	.venv/wheel/bin/python -m build --wheel --no-isolation -C cmake.define.MG_WERROR=ON -o build-wheel
+	PATH=$(CURDIR)/.venv/wheel/bin:$$PATH auditwheel repair --wheel-dir dist build-wheel/*.whl
 
 clean:
-	rm -rf build dist
+	rm -rf build build-wheel dist

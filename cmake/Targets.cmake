@@ -1,6 +1,7 @@
 find_program(MG_CCACHE ccache)
 if(MG_CCACHE AND NOT DEFINED CMAKE_CXX_COMPILER_LAUNCHER)
-  set(CMAKE_CXX_COMPILER_LAUNCHER ${MG_CCACHE})
+  # Relative paths let checkouts in different folders share compiled files.
+  set(CMAKE_CXX_COMPILER_LAUNCHER env CCACHE_BASEDIR=${PROJECT_SOURCE_DIR} ${MG_CCACHE})
 endif()
 
 add_compile_options(-fno-exceptions -ffunction-sections -fdata-sections -Wall -Wextra

@@ -30,8 +30,10 @@ static Value *alignTo(OpReader &op, OnnxBuilder &b, Value *small, Value *large) 
     return small;
   if (count.is(1))
     return small->rank() > large->rank() ? b.reshape(small, Ints()) : small;
-  if (provablyEqual(count, large->type().numElements()))
-    return b.reshape(small, b.shapeOf(large));
+  if (provablyEqual(count, large->type().numElements())) {
+    bool broadcasts = small->dims() == large->dims().take_back(small->dims().size());
+    return broadcasts ? small : b.reshape(small, b.shapeOf(large));
+  }
   int64_t axis = channelAxis(op, b, large);
   // An input without a shape hides its channel count, but no rule spreads a vector along a row.
   bool mayBeChannels = small->rank() == 1 && large->rank() == 4 && !large->dim(axis).isStatic();
