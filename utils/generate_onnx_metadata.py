@@ -169,7 +169,8 @@ def describe_attribute(schema: Any, attribute: Any) -> str | dict[str, Any]:
         facts["required"] = True
     elif default.type and not kind.startswith("tensor"):
         facts["default"] = onnx.helper.get_attribute_value(default)
-    if kind == "string" and not schema.domain.startswith("com."):
+    # Only auto_pad is sure to mean the same in a vendor's operator of the same name.
+    if kind == "string" and (attribute.name == "auto_pad" or not schema.domain.startswith("com.")):
         key = f"{schema.name}-{schema.since_version}.{attribute.name}"
         for pattern, choices in CHOICES.items():
             if re.fullmatch(pattern, key):

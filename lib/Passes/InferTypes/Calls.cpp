@@ -28,6 +28,14 @@ bool Inference::resolveAttributes(const Node &node, AttrVector &resolved) const 
   return isResolved;
 }
 
+/// An input takes data for a mere default, so its elements are set too.
+static void pass(const Value &argument, Value &input) {
+  input.copyFactsFrom(argument);
+  input.setTensor(knownData(argument));
+  if (std::optional<Shape> elements = argument.contents())
+    input.setContents(*elements);
+}
+
 void Inference::inferCall(Node &node, Attrs attrs, Graph &function, FaultSink &sink) {
   if (node.operands().size() > function.inputs().size())
     return sink.fail(Fault::Arity, "{} is given {}, but takes at most {}", displayName(node),
@@ -43,7 +51,7 @@ void Inference::inferCall(Node &node, Attrs attrs, Graph &function, FaultSink &s
   summary.arguments.resize(function.inputs().size());
   for (auto [index, input, common] : llvm::enumerate(function.inputs(), summary.arguments)) {
     if (const Value *operand = node.operand(index))
-      input->copyFactsFrom(*operand);
+      pass(*operand, *input);
     else
       input->clearFacts();
     bool isComparable = !common.isUnknown() && !input->type().isUnknown() &&

@@ -15,6 +15,10 @@ void inferOnnxNode(Node &node, FaultSink &sink);
 /// The same with \p attrs in place of the node's own, as one call of a function makes them.
 void inferOnnxNode(Node &node, Attrs attrs, FaultSink &sink);
 
+/// The data that \p value holds: a constant's, or what the call that is being inferred passes to an
+/// input of its function. Null if there is none.
+const Tensor *knownData(const Value &value);
+
 /// What an optional holds, or any other type as it is.
 Type withoutOptional(Type type);
 /// The most that is true of a value that has either type. Extents that differ become unknown.

@@ -32,21 +32,33 @@ static void setHeads(ShapeContext &c, const Heads &heads, size_t result) {
   c.setShape({heads.batch, heads.count, heads.length, heads.size}, result);
 }
 
+/// The last axis of a mask may be shorter than the keys, from version 24 on.
+static void checkMask(ShapeContext &c, const Heads &query, Dim numKeys) {
+  c.expectBroadcastsTo(
+      3, "the mask", {query.batch, query.count, query.length, c.version() < 24 ? numKeys : Dim()});
+}
+
 static void inferAttention(ShapeContext &c) {
+  if (c.in(0).rank() == 3 && (c.size("q_num_heads") * c.size("kv_num_heads")).isUnknown())
+    c.fail(Fault::Attribute, "a query of rank 3 needs q_num_heads and kv_num_heads above 0");
+  c.expectChoice("qk_matmul_output_mode", 3);
   Heads query = headsOf(c, 0, "the query", "q_num_heads");
   Heads key = headsOf(c, 1, "the key", "kv_num_heads");
   Heads value = headsOf(c, 2, "the value", "kv_num_heads");
+  for (const Heads &other : {key, value})
+    c.same(query.batch, other.batch, "the query has a batch of {}, but the key or value one of {}");
   c.same(query.size, key.size, "a query head has size {}, but a key head has {}");
   c.same(key.length, value.length, "there are {} keys, but {} values");
   c.divide(query.count, key.count, "{} query heads do not share {} key heads evenly");
   c.expectShape(4, "the past key", {key.batch, key.count, Dim(), key.size});
-  c.expectShape(5, "the past value", {value.batch, value.count, Dim(), value.size});
+  c.expectShape(5, "the past value", {value.batch, value.count, c.in(4).dim(2), value.size});
   if (c.in(0).rank() == 3)
     setLastExtent(c, query.count * value.size);
   else if (c.in(0).rank() == 4)
     setLastExtent(c, value.size);
   if (c.has(4))
     key.length = value.length = key.length + c.in(4).dim(2);
+  checkMask(c, query, key.length);
   setHeads(c, key, 1);
   setHeads(c, value, 2);
   setHeads(c, {query.batch, query.count, query.length, key.length}, 3);
@@ -55,7 +67,12 @@ static void inferAttention(ShapeContext &c) {
 static void inferRotaryEmbedding(ShapeContext &c) {
   if (c.in(0).rank() == 3 && c.integer("num_heads") == 0)
     c.fail(Fault::Attribute, "num_heads is not given, but input of rank 3 needs it");
-  headsOf(c, 0, "input", "num_heads");
+  Heads heads = headsOf(c, 0, "input", "num_heads");
+  c.expectShape(3, "the tensor of positions", {Dim(), heads.length});
+  c.expectWithin(3, "a position", 0, c.in(1).dim(0) - 1);
+  Dim rotated =
+      c.integer("rotary_embedding_dim") != 0 ? c.size("rotary_embedding_dim") : heads.size;
+  c.same(c.in(1).dim(-1), floorDiv(rotated, 2), "the caches hold {} angles, but {} pairs rotate");
   if (!c.mayBeOmitted(3) && c.expectRank(1, "the cosine cache", c.has(3) ? 2 : 3))
     c.expectShape(2, "the sine cache", c.in(1).dims());
   inferSameShape(c);

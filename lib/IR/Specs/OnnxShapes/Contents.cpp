@@ -2,6 +2,8 @@
 
 #include "ShapeContext.h"
 
+#include "modelgraph/IR/Specs/OnnxShapes.h"
+
 #include <cmath>
 
 using namespace mg;
@@ -51,6 +53,10 @@ static Dim wholeNumber(double value) {
   return isWhole && !(value == 0 && std::signbit(value)) ? Dim(int64_t(value)) : Dim();
 }
 
+const Tensor *mg::knownData(const Value &value) {
+  return value.graph().kind == Graph::Kind::Function ? value.tensor() : value.constant();
+}
+
 Dim Contents::at(Index index) const {
   if (index.size() < dims.size())
     return {};
@@ -69,8 +75,8 @@ std::optional<Contents> shapes::contentsOf(const Value *value) {
   if (count < 0)
     return std::nullopt;
   std::optional<Shape> elements = value->contents();
-  if (!elements && value->constant() && isFloat(value->element()))
-    if (std::optional<Reals> reals = value->constant()->toReals(count))
+  if (!elements && knownData(*value) && isFloat(value->element()))
+    if (std::optional<Reals> reals = knownData(*value)->toReals(count))
       elements = Shape(llvm::map_range(*reals, wholeNumber));
   if (!elements || int64_t(elements->size()) != count)
     return std::nullopt;
@@ -81,8 +87,8 @@ std::optional<Contents> shapes::contentsOf(const Value *value) {
 }
 
 static std::optional<Reals> leafRealsOf(const Value *value) {
-  if (value && value->constant())
-    return value->constant()->toReals(limits::propagatedElements);
+  if (const Tensor *data = value ? knownData(*value) : nullptr)
+    return data->toReals(limits::propagatedElements);
   std::optional<Ints> whole = value ? value->constantInts() : std::nullopt;
   return whole ? std::optional(Reals(whole->begin(), whole->end())) : std::nullopt;
 }
@@ -135,7 +141,7 @@ void ShapeContext::keepContents() {
   if (!isSmall())
     return;
   // A short constant stays one, since it may hold fractions such as the scales of a Resize.
-  const Tensor *tensor = has(0) ? node.operand(0)->constant() : nullptr;
+  const Tensor *tensor = has(0) ? knownData(*node.operand(0)) : nullptr;
   if (tensor && isFloat(tensor->element()) && tensor->element() == out().element() &&
       int64_t(tensor->numElements()) == smallCount(out()))
     node.result()->setTensor(model.retypeTensor(*tensor, out()));

@@ -153,6 +153,13 @@ static void expectBias(ShapeContext &c, size_t operand, Dim channels) {
            "bias has {} elements, but there are {} output channels");
 }
 
+/// A pool with both is as wrong by the standard, but runs.
+static void checkPadding(ShapeContext &c) {
+  if (StringRef mode = c.text("auto_pad");
+      !mode.empty() && mode != "NOTSET" && !c.attrs.get("pads").ints().empty())
+    c.fail(Fault::Attribute, "both pads and auto_pad {} are given, but only one may be", mode);
+}
+
 static void convolve(ShapeContext &c, size_t filterOperand, size_t biasOperand) {
   int64_t groups = c.positive("group");
   std::optional<Shape> filter = filterOf(c, filterOperand);
@@ -168,6 +175,7 @@ static void convolve(ShapeContext &c, size_t filterOperand, size_t biasOperand) 
            image.channels, inputs, groups);
   c.divide(outputs, groups, "the filter has {} output channels, which {} groups do not divide");
   expectBias(c, biasOperand, outputs);
+  checkPadding(c);
   Window window(c, ArrayRef(*filter).drop_front(2));
   setImage(c, {image.batch, outputs, window.slide(image.spatial)});
 }
@@ -176,6 +184,19 @@ static constexpr size_t noOperand = SIZE_MAX;
 
 template <size_t filter, size_t bias> static void inferConv(ShapeContext &c) {
   convolve(c, filter, bias);
+}
+
+static void inferDeformConv(ShapeContext &c) {
+  convolve(c, 1, 3);
+  Dim groups = c.positive("offset_group");
+  if (c.failed() || !c.out().hasRank() || !c.in(1).hasRank())
+    return;
+  ArrayRef<Dim> kernel = c.in(1).dims().drop_front(2);
+  Shape dims(c.out().dims());
+  dims[1] = groups * product(kernel);
+  c.expectShape(4, "the mask", dims);
+  dims[1] = dims[1] * kernel.size();
+  c.expectShape(2, "the offset tensor", dims);
 }
 
 static void inferQLinearConv(ShapeContext &c) {
@@ -200,6 +221,7 @@ static void inferConvTranspose(ShapeContext &c) {
   c.divide(inputs, groups, "input has {} channels, which {} groups do not divide");
   image.channels = (*filter)[1] * groups;
   expectBias(c, hasDynamicPads ? 3 : 2, image.channels);
+  checkPadding(c);
   image.spatial = Window(c, ArrayRef(*filter).drop_front(2)).spread(image.spatial);
 
   if (hasDynamicPads && c.has(2)) {
@@ -249,12 +271,13 @@ static void inferMaxUnpool(ShapeContext &c) {
     return;
   if (c.in(0).hasRank())
     c.expectShape(1, "the index tensor", c.in(0).dims());
+  Window window(c, kernel);
   if (c.has(2)) {
     c.expectShape(2, "the output shape", Dim(kernel.size() + 2));
     return c.setShape(c.list(2, "the output shape").value_or(Shape(kernel.size() + 2)));
   }
   Image image = imageOf(c, kernel.size());
-  image.spatial = Window(c, kernel).spread(image.spatial);
+  image.spatial = window.spread(image.spatial);
   setImage(c, image);
 }
 
@@ -288,7 +311,7 @@ ArrayRef<ShapeRule> shapes::convolutionRules() {
   static constexpr ShapeRule rules[] = {
       {"Conv", inferConv<1, 2>},
       {"ConvInteger", inferConv<1, noOperand>},
-      {"DeformConv", inferConv<1, 3>},
+      {"DeformConv", inferDeformConv},
       {"QLinearConv", inferQLinearConv},
       {"ConvTranspose", inferConvTranspose},
       {"AveragePool LpPool MaxPool", inferPool},

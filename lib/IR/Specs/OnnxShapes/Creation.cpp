@@ -48,6 +48,7 @@ static void inferConstantOfShape(ShapeContext &c) {
   if (value && value->numElements() != 1)
     return c.fail(Fault::Attribute, "the fill value has shape {}, but must have one element",
                   value->type().dims());
+  c.expectRank(0, "the shape", 1);
   if (std::optional<Shape> dims = c.list(0, "the shape"))
     c.setShape(*dims);
   if (!value || isFloat(value->element()) || value->element() == ElementType::U64 || !c.isSmall())

@@ -83,6 +83,13 @@ static Dim modulo(const ShapeContext &c, Dim a, Dim b) {
   return unlessSignedZero(c, c.integer("fmod") ? a - truncatingDiv(a, b) * b : floorMod(a, b));
 }
 
+static void inferMod(ShapeContext &c) {
+  c.expectChoice("fmod", 1);
+  if (c.version() <= 13 && isFloat(c.in(0).element()) && c.integer("fmod") == 0)
+    c.fail(Fault::Attribute, "fmod is 0, but must be 1 for {} operands", c.in(0).element());
+  inferFold(c, modulo);
+}
+
 static Dim power(const ShapeContext &c, Dim base, Dim exponent) {
   int64_t count = exponent.valueOr(-1);
   return count >= 0 && count < 64 ? unlessSignedZero(c, product(Shape(count, base))) : Dim();
@@ -223,8 +230,11 @@ static void inferClip(ShapeContext &c) {
 }
 
 static void inferDropout(ShapeContext &c) {
-  c.expectOneElement(1, "the ratio");
-  c.expectOneElement(2, "the training mode");
+  c.expectRank(1, "the ratio", 0);
+  c.expectRank(2, "the training mode", 0);
+  for (double ratio : realsOf(c.node.operand(1)).value_or(Reals()))
+    if (!(ratio >= 0 && ratio < 1))
+      c.fail(Fault::Operand, "the ratio is {:g}, but must be at least 0 and below 1", ratio);
   inferSameShape(c);
   c.setShapeOf(c.in(0), 1);
 }
@@ -269,7 +279,7 @@ ArrayRef<ShapeRule> shapes::elementwiseRules() {
       {"Sub", inferFold<subtract>},
       {"Mul", inferFold<multiply>},
       {"Div", inferFold<divide>},
-      {"Mod", inferFold<modulo>},
+      {"Mod", inferMod},
       {"Pow", inferFold<power>},
       {"Min", inferFold<least>},
       {"Max", inferFold<greatest>},

@@ -9,7 +9,7 @@ using namespace mg::shapes;
 static void checkIndices(ShapeContext &c, ArrayRef<Dim> extents, size_t firstAxis) {
   if (!c.has(1) || llvm::none_of(extents, [](Dim extent) { return extent.isStatic(); }))
     return;
-  // Any number of nodes may share one long list, so those are not read.
+  // Any number of nodes may share one long list. A lint rule reads those, within an allowance.
   constexpr int64_t mostIndices = 4096;
   if (c.in(1).numElements().valueOr(INT64_MAX) > mostIndices)
     return;
@@ -132,6 +132,7 @@ static void inferTensorScatter(ShapeContext &c) {
   Shape dims(c.in(0).dims());
   dims[c.axis(c.integer("axis", -2), dims.size())] = {};
   c.expectShape(1, "the update tensor", dims);
+  c.expectShape(2, "the list of write indices", dims.front());
 }
 
 static void inferCompress(ShapeContext &c) {

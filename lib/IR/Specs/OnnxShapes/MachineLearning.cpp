@@ -60,7 +60,36 @@ static void inferSvmClassifier(ShapeContext &c) {
   c.setShape({numSamples(c), numScores.valueOr(0) < 2 ? Dim() : numScores}, 1);
 }
 
+/// The lists whose names start with \p prefix are the columns of one table.
+static void checkTable(ShapeContext &c, StringRef prefix) {
+  StringRef first;
+  for (const NamedAttr &column : c.attrs) {
+    // Runtimes do not need these two in full, and an empty list is an absent one.
+    if (!column.name.starts_with(prefix) || column.name.contains("hitrates") ||
+        column.name.contains("missing_value") || lengthOf(c, column.name) == 0)
+      continue;
+    if (first.empty())
+      first = column.name;
+    else if (lengthOf(c, first) != lengthOf(c, column.name))
+      return c.fail(Fault::Attribute, "{} has {}, but {} has {}", first,
+                    plural(lengthOf(c, first), "value"), column.name, lengthOf(c, column.name));
+  }
+}
+
+static void checkTrees(ShapeContext &c) {
+  for (StringRef prefix : {"nodes_", "class_", "target_", "leaf_"})
+    checkTable(c, prefix);
+  // The older operators also list their leaves, whose feature means nothing.
+  ArrayRef<Attribute> modes = c.attr("nodes_modes").list();
+  for (auto [index, feature] : llvm::enumerate(c.ints("nodes_featureids")))
+    if (feature >= c.in(0).dim(-1).valueOr(INT64_MAX) &&
+        (index >= modes.size() || modes[index].text() != "LEAF"))
+      return c.fail(Fault::Shape, "a tree tests feature {}, but input has only {}", feature,
+                    c.in(0).dim(-1));
+}
+
 static void inferTreeClassifier(ShapeContext &c) {
+  checkTrees(c);
   int64_t numClasses = classify(c);
   c.setShape({numSamples(c), numClasses}, 1);
 }
@@ -72,10 +101,12 @@ static void inferLinearRegressor(ShapeContext &c) {
 
 static void inferSvmRegressor(ShapeContext &c) { c.setShape({numSamples(c), 1}); }
 static void inferTreeRegressor(ShapeContext &c) {
+  checkTrees(c);
   c.setShape({numSamples(c), c.size("n_targets")});
 }
 
 static void inferArrayFeatureExtractor(ShapeContext &c) {
+  c.expectWithin(1, "an index", 0, c.in(0).dim(-1) - 1);
   // ONNX Runtime makes one row of a vector, where the standard keeps the rank.
   if (c.in(0).rank() == 1)
     return c.setShape({1, c.in(1).numElements()});

@@ -39,6 +39,26 @@ template <size_t right> static void inferMatMul(ShapeContext &c) {
     multiply(c, c.in(0).dims(), c.in(right).dims());
 }
 
+/// A vector of scales or zero points has one for all, or one for each row or column.
+static void expectParameters(ShapeContext &c, ArrayRef<size_t> operands, StringRef role,
+                             Dim count) {
+  for (size_t operand : operands)
+    if (c.in(operand).rank() == 1 && c.in(operand).dim(0).valueOr(1) != 1)
+      c.expectShape(operand, role, count);
+}
+
+static void inferMatMulInteger(ShapeContext &c) {
+  expectParameters(c, 2, "the left zero point", c.in(0).dim(-2));
+  expectParameters(c, 3, "the right zero point", c.in(1).dim(-1));
+  inferMatMul<1>(c);
+}
+
+static void inferQLinearMatMul(ShapeContext &c) {
+  expectParameters(c, {1, 2}, "the left scale or zero point", c.in(0).dim(-2));
+  expectParameters(c, {4, 5}, "the right scale or zero point", c.in(3).dim(-1));
+  inferMatMul<3>(c);
+}
+
 static void inferFusedMatMul(ShapeContext &c) {
   auto arrange = [&](size_t operand, StringRef swapsLast, StringRef movesFirst) {
     Shape dims(c.in(operand).dims());
@@ -179,6 +199,8 @@ static void inferEinsum(ShapeContext &c) {
       if (labels[letter].count == 0)
         c.fail(Fault::Attribute, "equation '{}' gives subscript '{}', which no operand has",
                equation, letter);
+      if (right.count(letter) > 1)
+        c.fail(Fault::Attribute, "equation '{}' gives subscript '{}' twice", equation, letter);
       dims.push_back(labels[letter].extent);
     }
   };
@@ -233,8 +255,9 @@ static void inferGroupRouter(ShapeContext &c) {
 
 ArrayRef<ShapeRule> shapes::matMulRules() {
   static constexpr ShapeRule rules[] = {
-      {"MatMul MatMulInteger", inferMatMul<1>},
-      {"QLinearMatMul", inferMatMul<3>},
+      {"MatMul", inferMatMul<1>},
+      {"MatMulInteger", inferMatMulInteger},
+      {"QLinearMatMul", inferQLinearMatMul},
       {"Gemm", inferGemm},
       {"Det", inferDet},
       {"Einsum", inferEinsum},

@@ -30,6 +30,9 @@ static void expectPerChannel(ShapeContext &c, ArrayRef<StringRef> roles, Dim cha
 
 static void inferBatchNormalization(ShapeContext &c) {
   c.expectMinRank(0, "input", 1);
+  if (c.version() >= 14 && c.integer("training_mode") == 0 && c.numResults() > 1)
+    c.fail(Fault::Arity, "there are {} results, but outside training mode there is only one",
+           c.numResults());
   if (c.integer("spatial", 1) != 0)
     expectPerChannel(c, {"scale", "bias", "mean", "variance"},
                      c.in(0).rank() == 1 ? 1 : c.in(0).dim(1));

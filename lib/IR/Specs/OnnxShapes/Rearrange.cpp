@@ -72,6 +72,9 @@ static void inferReshape(ShapeContext &c) {
   if (!target)
     return;
   bool copiesZero = c.attrs.get("allowzero").integer() == 0;
+  if (!copiesZero && llvm::is_contained(*target, zero) && llvm::is_contained(*target, Dim(-1)))
+    return c.fail(Fault::Operand,
+                  "the target shape {} holds both 0 and -1, which allowzero forbids", *target);
   Shape dims = *target;
   std::optional<size_t> open;
   for (auto [axis, dim] : llvm::enumerate(dims)) {
@@ -109,6 +112,7 @@ static void inferFlatten(ShapeContext &c) {
 
 static void inferSqueeze(ShapeContext &c) {
   Type input = c.in(0);
+  c.expectRank(1, "the list of axes", 1);
   std::optional<Shape> listed = c.listOrAttribute(1, "axes");
   if (!listed || !input.hasRank())
     return;
@@ -243,6 +247,7 @@ static void inferReverseSequence(ShapeContext &c) {
            timeAxis);
   c.expectMinRank(0, "input", 2);
   c.expectShape(1, "the list of lengths", c.in(0).dim(batchAxis));
+  c.expectWithin(1, "a length", 0, c.in(0).dim(timeAxis));
   inferSameShape(c);
 }
 

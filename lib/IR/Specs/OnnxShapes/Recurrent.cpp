@@ -34,6 +34,7 @@ template <int64_t numGates> static void inferRecurrent(ShapeContext &c) {
   c.expectShape(2, "the recurrent weight", weights(hidden));
   c.expectShape(3, "bias", {directions, rows * 2});
   c.expectShape(4, "the list of sequence lengths", batch);
+  c.expectWithin(4, "a sequence length", 0, steps);
   Shape state = isBatchFirst ? Shape{batch, directions, hidden} : Shape{directions, batch, hidden};
   c.expectShape(5, "the initial hidden state", state);
   c.expectShape(6, "the initial cell state", state);
@@ -95,7 +96,6 @@ ArrayRef<ShapeRule> shapes::recurrentRules() {
       {"ConvStateReplay GatedDeltaNetStateReplay", inferShapesOf<2>, microsoft},
       {"VarlenCausalConvWithState", inferShapesOf<0, 4>, microsoft},
       {"Mamba2Verify", inferMamba, microsoft},
-
       {"GatedDeltaNet", inferGatedDeltaNet, microsoft},
   };
   return rules;

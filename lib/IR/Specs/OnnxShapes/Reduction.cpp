@@ -23,7 +23,9 @@ static void reduce(ShapeContext &c, ArrayRef<int64_t> axes) {
 static void inferReduce(ShapeContext &c) {
   Type input = c.in(0);
   bool keepsDims = c.integer("keepdims", 1) != 0;
-  std::optional<Shape> listed = c.listOrAttribute(c.node.op().isOnnx ? 1 : SIZE_MAX, "axes");
+  size_t axesOperand = c.node.op().isOnnx ? 1 : SIZE_MAX;
+  c.expectRank(axesOperand, "the list of axes", 1);
+  std::optional<Shape> listed = c.listOrAttribute(axesOperand, "axes");
   if (listed && listed->empty() && c.integer("noop_with_empty_axes"))
     return inferSameShape(c);
   if (listed && listed->empty() && !keepsDims)
@@ -56,12 +58,15 @@ template <Dim (*combine)(Dim, Dim)> static void inferFoldingReduce(ShapeContext 
 }
 
 static void inferArgExtremum(ShapeContext &c) {
+  if (c.in(0).dim(c.integer("axis")).is(0))
+    c.fail(Fault::Shape, "axis {} of {} is empty, so it has no extreme element", c.integer("axis"),
+           c.in(0).dims());
   if (c.in(0).hasRank())
     reduce(c, c.integer("axis"));
 }
 
 static void inferTopK(ShapeContext &c) {
-  c.expectOneElement(1, "k");
+  c.expectShape(1, "k", Dim(1));
   Dim count = c.has(1) ? c.scalar(1) : c.integer("k");
   if (count.valueOr(0) < 0)
     c.fail(Fault::Operand, "k is {}, but must not be negative", count);

@@ -33,6 +33,9 @@ static void applyScales(ShapeContext &c, Shape &dims, ArrayRef<int64_t> axes, si
     if (scales && !((*scales)[index] > 0))
       return c.fail(Fault::Operand, "the scale of axis {} is {}, but must be above 0", axis,
                     float((*scales)[index]));
+    if (scales && (*scales)[index] < 1 && c.is("Upsample"))
+      return c.fail(Fault::Operand, "the scale of axis {} is {}, but must be at least 1", axis,
+                    float((*scales)[index]));
     dims[axis] = scales  ? scaled(dims[axis], (*scales)[index])
                  : whole ? dims[axis] * whole->elements[index]
                          : Dim();
@@ -83,6 +86,8 @@ static void inferResize(ShapeContext &c) {
   Ints axes = c.axes(c.ints("axes"), rank);
   if (axes.empty())
     llvm::append_range(axes, llvm::seq<int64_t>(0, rank));
+  if (c.text("coordinate_transformation_mode") == "tf_crop_and_resize" && !lengthOf(1).is(0))
+    c.expectShape(1, "the region", Dim(2 * axes.size()));
   if (hasSizes)
     applySizes(c, dims, axes);
   else if (c.version() >= 7)
@@ -116,7 +121,7 @@ static void inferAffineGrid(ShapeContext &c) {
   int64_t numAxes = int64_t(dims->size()) - 2;
   if (numAxes != 2 && numAxes != 3)
     return c.fail(Fault::Shape, "the size has {} entries, but must have 4 or 5", dims->size());
-  c.expectShape(0, "the transform", {Dim(), numAxes, numAxes + 1});
+  c.expectShape(0, "the transform", {dims->front(), numAxes, numAxes + 1});
   dims->erase(dims->begin() + 1);
   dims->push_back(numAxes);
   c.setShape(*dims);
@@ -150,6 +155,7 @@ static void inferCropAndResize(ShapeContext &c) {
 static void inferNonMaxSuppression(ShapeContext &c) {
   c.expectShape(0, "the box tensor", {Dim(), Dim(), 4});
   c.expectShape(1, "the score tensor", {c.in(0).dim(0), Dim(), c.in(0).dim(1)});
+  c.expectChoice("center_point_box", 1);
   c.setShape({Dim(), 3});
 }
 

@@ -128,6 +128,7 @@ static void inferSequenceLength(ShapeContext &c) {
 static void inferSplitToSequence(ShapeContext &c) {
   setItem(c, Type::unranked(c.in(0).element()));
   c.expectRank(1, "the list of sizes", 0, 1);
+  c.expectWithin(1, "a size", c.in(1).rank() == 0 ? 1 : 0, Dim());
   if (!c.expectMinRank(0, "input", 1) || c.mayBeOmitted(1))
     return;
   size_t axis = c.axis(c.integer("axis"), c.in(0).rank());

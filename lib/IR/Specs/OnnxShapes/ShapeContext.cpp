@@ -97,6 +97,21 @@ void ShapeContext::expectBroadcastsTo(size_t operand, StringRef role, ArrayRef<D
     fail(Fault::Shape, "{} has shape {}, which does not broadcast to {}", role, own, dims);
 }
 
+void ShapeContext::expectWithin(size_t operand, StringRef role, int64_t least, Dim most) {
+  std::optional<Contents> known = contents(operand);
+  for (Dim element : known ? known->elements : Shape()) {
+    if (element.valueOr(least) < least)
+      fail(Fault::Operand, "{} is {}, but must be at least {}", role, element, least);
+    else if (element.valueOr(INT64_MIN) > most.valueOr(INT64_MAX))
+      fail(Fault::Operand, "{} is {}, but must be at most {}", role, element, most);
+  }
+}
+
+void ShapeContext::expectChoice(StringRef name, int64_t most) {
+  if (int64_t value = integer(name); value < 0 || value > most)
+    fail(Fault::Attribute, "{} is {}, but must be from 0 to {}", name, value, most);
+}
+
 int64_t ShapeContext::positive(StringRef name, int64_t fallback) {
   int64_t value = integer(name, fallback);
   if (value < 1)

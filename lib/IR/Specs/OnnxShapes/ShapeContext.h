@@ -104,6 +104,10 @@ public:
   void expectOneElement(size_t operand, StringRef role);
   /// The operand must stretch to \p dims without adding to them.
   void expectBroadcastsTo(size_t operand, StringRef role, ArrayRef<Dim> dims);
+  /// Each known element of a short operand must be from \p least to \p most, if that is a number.
+  void expectWithin(size_t operand, StringRef role, int64_t least, Dim most);
+  /// The attribute, if it is given, must be from 0 to \p most.
+  void expectChoice(StringRef name, int64_t most);
   /// The attribute, which must be at least 1.
   int64_t positive(StringRef name, int64_t fallback = 1);
   /// The quotient of a division that must be exact. \p pattern takes its two sides.
