@@ -212,5 +212,6 @@ def test_external_data(tools, location, offset, complaint):
     model = reading(weight, b"", externalData=place, quantParams=quant(1.0, bits=5))
     if complaint:
         assert complaint in refusal(tools, model)
+        assert [f["rule"] for f in tools.lint(tools.scratch / "model.ms")] == ["external-data"]
     else:
         check(tools, model, weight)

@@ -28,6 +28,16 @@ bool lint::isSupplied(const Node &node, const LintSettings &settings) {
          matchesAny(settings.kernels, displayName(node));
 }
 
+bool lint::mayBeGuarded(const Node &node) {
+  const Node *owner = node.graph().owner;
+  for (unsigned depth = 0; owner && depth < limits::nesting; ++depth) {
+    if (owner->isOnnx("If"))
+      return true;
+    owner = owner->graph().owner;
+  }
+  return false;
+}
+
 const Tensor *lint::storedData(const Value &value) {
   const Node *node = value.definingNode();
   if (!node)

@@ -183,8 +183,10 @@ static void checkUnusedConstants(const Graph &graph, LintContext &lint) {
         !lint.analysis<Liveness>().isReachable(graph))
       return;
     Diagnostic &finding = lint.report(*value, "nothing reads the constant {}", describe(*value));
-    finding.note("it is {}, of {}", value->tensor()->type(),
-                 describeSize(value->tensor()->byteSize().value_or(0)));
+    uint64_t size = value->tensor()->byteSize().value_or(0);
+    finding.note("it is {}, of {}", value->tensor()->type(), describeSize(size));
+    if (!lint.model().isOnnx() && size < 1024)
+      finding.severity = Severity::Note;
     // From IR version 4 on, callers may feed it.
     if (value->kind() == Value::Kind::Input && lint.model().meta.get("ir_version").integer() >= 4)
       finding.fixable = false;
@@ -206,7 +208,9 @@ const Rule rules::unusedConstant = {
     .severity = Severity::Warning,
     .check = checkUnusedConstants,
     .summary = "An initializer or other constant is stored and never read.",
-    .why = "It makes the file larger, and ONNX Runtime logs a warning for each one at every load.",
+    .why =
+        "It makes the file larger, and ONNX Runtime logs a warning for each one at every load. The "
+        "converters of other formats leave small ones behind, so there one under 1 KiB is a note.",
     .example = R"(
 model onnx opset("" = 17) {
   graph @main(%x: f32[4]) -> (%y) {

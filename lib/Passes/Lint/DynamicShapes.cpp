@@ -25,8 +25,10 @@ struct FreeDims {
     }
   };
   struct Bake {
-    const Node *reshape;
+    const Node *node;
     Dim symbol;
+    /// The size that it needs. Unknown for a Reshape.
+    Dim size;
   };
   llvm::DenseMap<const DimExpr *, Origin> origins;
   std::vector<Bake> bakes;
@@ -34,6 +36,8 @@ struct FreeDims {
 
 private:
   void checkReshape(const Node &node);
+  void checkOperands(const Node &node);
+  void require(const Node &node, Dim dim, Dim size);
 };
 
 } // namespace
@@ -55,6 +59,11 @@ std::string FreeDims::describe(Dim symbol) const {
   Origin origin = origins.lookup(symbol.expr());
   return origin.isNamed() ? format("'{}'", symbol.symbol())
                           : format("axis {} of {}", origin.axis, mg::describe(*origin.input));
+}
+
+/// Whether the name only says that the size is unknown, and so may be on unrelated axes.
+static bool isPlaceholder(Dim name) {
+  return llvm::is_contained({"?", "None", "-1"}, name.symbol());
 }
 
 /// Sizes to try for a symbol: small and large, and multiples of what networks divide by.
@@ -117,6 +126,65 @@ void FreeDims::checkReshape(const Node &node) {
     baked.insert(symbol.expr());
 }
 
+/// Spares nearly every node of a large graph a closer look.
+static bool mayBake(const Node &node) {
+  const Value *first = node.operand(0), *second = node.operand(1);
+  if (node.operands().size() == 2 && first && second && first->dims() == second->dims())
+    return false;
+  // The old way to broadcast aligns shapes at a given axis.
+  return !node.attrs().get("broadcast");
+}
+
+/// Notes that \p node runs only if \p dim is \p size. The later axes of an image are left alone,
+/// since exporters routinely name its channels without promising that they may vary.
+void FreeDims::require(const Node &node, Dim dim, Dim size) {
+  auto found = origins.find(dim.expr());
+  if (found == origins.end() || !size.isStatic() || isPlaceholder(dim))
+    return;
+  const Origin &origin = found->second;
+  int64_t rank = origin.input->rank();
+  bool isPromised = origin.axis == 0 ? rank > 1 : origin.isNamed() && rank < 4;
+  if (isPromised && baked.insert(dim.expr()).second)
+    bakes.push_back({&node, dim, size});
+}
+
+void FreeDims::checkOperands(const Node &node) {
+  auto typeOf = [&](size_t operand) {
+    return node.operand(operand) ? node.operand(operand)->type() : Type();
+  };
+  auto listOf = [&](size_t operand, StringRef name) {
+    return node.operand(operand) ? node.operand(operand)->contents().value_or(Shape())
+                                 : toShape(node.attr(name).ints());
+  };
+  auto requireEqual = [&](Dim a, Dim b) {
+    require(node, a, b);
+    require(node, b, a);
+  };
+  Type first = typeOf(0);
+  StringRef name = node.op().name;
+  if (name == "Concat") {
+    int64_t axis = node.attr("axis").integer();
+    for (size_t operand = 1; operand < node.operands().size(); ++operand)
+      for (int64_t index = 0; index < first.rank(); ++index)
+        // An empty operand is skipped, whatever its other extents.
+        if (index != axis && index - first.rank() != axis && !first.dim(axis).is(0) &&
+            !typeOf(operand).dim(axis).is(0) && typeOf(operand).rank() == first.rank())
+          requireEqual(first.dim(index), typeOf(operand).dim(index));
+  } else if (name == "Squeeze") {
+    for (Dim axis : listOf(1, "axes"))
+      require(node, first.dim(axis.valueOr(INT32_MAX)), 1);
+  } else if (name == "LSTM" || name == "GRU" || name == "RNN") {
+    int64_t axis = node.attr("layout").integer() != 0 ? 0 : 1;
+    for (size_t state : {5, 6})
+      require(node, first.dim(axis), typeOf(state).dim(axis));
+  } else {
+    Shape second = name == "Expand" ? listOf(1, "shape") : Shape(typeOf(1).dims());
+    for (auto [a, b] : llvm::zip(llvm::reverse(first.dims()), llvm::reverse(second)))
+      if (!a.is(1) && !b.is(1))
+        requireEqual(a, b);
+  }
+}
+
 FreeDims::FreeDims(LintContext &lint) {
   const Graph *graph = lint.model().mainGraph();
   if (!graph || !lint.model().isOnnx())
@@ -127,20 +195,40 @@ FreeDims::FreeDims(LintContext &lint) {
         origins.try_emplace(dim.expr(), Origin{input, axis});
   if (origins.empty())
     return;
-  // A branch may be guarded by a test of the size.
   lint.forEachNode(onnxDialect, {"Reshape"}, [&](const Node &node) {
-    if (node.graph().kind != Graph::Kind::Body && !lint.isFaulty(node))
+    if (!mayBeGuarded(node) && !lint.isFaulty(node))
       checkReshape(node);
   });
+  lint.forEachNode(
+      onnxDialect,
+      {"Concat", "Squeeze", "LSTM", "GRU", "RNN", "Expand", "Add", "Sub", "Mul", "Div"},
+      [&](const Node &node) {
+        if (mayBake(node) && !mayBeGuarded(node) && !lint.isFaulty(node))
+          checkOperands(node);
+      });
 }
 
 static void checkBakedDimensions(const Model &, LintContext &lint) {
   const FreeDims &free = lint.analysis<FreeDims>();
-  for (auto [reshape, symbol] : free.bakes) {
+  for (auto [node, symbol, size] : free.bakes) {
+    if (size.isStatic()) {
+      Diagnostic &finding = lint.report(*node, "{} is dynamic, but {} needs it to be {}",
+                                        free.describe(symbol), displayName(*node), size);
+      finding.help("compute the other operands from the input's shape, or declare the input with "
+                   "its one size");
+      for (const Value *operand : node->operands().take_front(8))
+        if (operand && operand->type().hasRank())
+          finding.note("{} is {}", describe(*operand), operand->type());
+      // The last axis is mostly one of features, which nobody expects to vary.
+      if (FreeDims::Origin origin = free.origins.lookup(symbol.expr());
+          int64_t(origin.axis) + 1 == origin.input->rank())
+        finding.severity = Severity::Warning;
+      continue;
+    }
     Diagnostic &finding =
-        lint.report(*reshape, "{} is dynamic, but {} is reshaped to {}, which fits only one size",
-                    free.describe(symbol), reshape->operand(0)->type(),
-                    ArrayRef<Dim>(*reshape->operand(1)->contents()));
+        lint.report(*node, "{} is dynamic, but {} is reshaped to {}, which fits only one size",
+                    free.describe(symbol), node->operand(0)->type(),
+                    ArrayRef<Dim>(*node->operand(1)->contents()));
     // Some exporters leave every axis unknown, without promising that it may vary.
     if (FreeDims::Origin origin = free.origins.lookup(symbol.expr());
         !origin.isNamed() && origin.axis != 0)
@@ -152,9 +240,11 @@ const Rule rules::bakedDimension = {
     .name = "baked-dimension",
     .severity = Severity::Error,
     .check = checkBakedDimensions,
-    .summary = "A dimension is declared dynamic, but a Reshape has one size for it as a constant.",
-    .why = "Tracing recorded the size of the example input, and the model fails at any other. For "
-           "an axis that has no name and is not the first, this is a warning.",
+    .summary = "A dimension is declared dynamic, but a node fits only one size of it.",
+    .why = "Tracing recorded the size of the example input, and the model fails at any other. The "
+           "size is in the target of a Reshape, in the initial state of a recurrent layer, or in "
+           "an operand that is squeezed, joined or broadcast. Where the axis was probably never "
+           "meant to vary, as with features or an unnamed later axis, this is a warning.",
     .example = R"(
 model onnx opset("" = 17) {
   graph @main(%x: f32[batch,4,4]) -> (%y) {
@@ -199,7 +289,7 @@ static void checkDimensionNames(const Model &model, LintContext &lint) {
       return;
     for (auto [axis, name, extent] : llvm::enumerate(value->declaredType().dims(), value->dims())) {
       if (!name.isSymbolic() || name == extent || (extent.isStatic() && !isOutput) ||
-          llvm::is_contained({"?", "None", "-1"}, name.symbol()))
+          isPlaceholder(name))
         continue;
       auto &[meaning, source] = meanings.try_emplace(name.expr(), extent, value).first->second;
       if (source && alwaysDiffer(meaning, extent, free))

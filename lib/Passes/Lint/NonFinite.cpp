@@ -4,6 +4,7 @@
 #include "Lint/Analyses.h"
 #include "Lint/FloatScan.h"
 #include "Lint/Rules.h"
+#include "modelgraph/IR/Queries.h"
 
 #include "llvm/ADT/StringSwitch.h"
 
@@ -19,6 +20,7 @@ enum class Role : uint8_t {
   Moves,
   Adds,
   Scales,     ///< Multiplies element by element.
+  Computes,   ///< Other arithmetic, which keeps a NaN.
   Mixes,      ///< Sums products, so one bad element spoils many.
   Normalises, ///< A softmax, which turns -inf into 0.
   Rectifies,  ///< Passes on large values, and drops small ones.
@@ -79,6 +81,7 @@ static Role classify(const Operator &op) {
       .Cases("gather", "gatherelements", "gathernd", "embedding", "index", Role::Moves)
       .Cases("add", "sum", "addn", "biasadd", Role::Adds)
       .Cases("mul", "multiply", "scale", Role::Scales)
+      .Cases("sub", "div", "realdiv", "pow", "squareddifference", "mean", Role::Computes)
       .Cases("mm", "bmm", "addmm", "linear", "einsum", "gru", "rnn", "prelu", Role::Mixes)
       .Cases("where", "select", "maskedfill", "pad", "constantpadnd", "isnan", "isinf",
              Role::Absorbs)
@@ -102,6 +105,7 @@ Role PoisonTracer::roleOf(const Node &node) {
 /// Whether \p value is sure to hold zeros: a converted condition, or 1 minus one, or a constant.
 static bool holdsZeros(const Value *value) {
   for (unsigned step = 0; value && step < 8; ++step) {
+    value = resolveCapture(value);
     if (const Value *constant = constantBehind(value))
       return findElement(*storedData(*constant), [](double x) { return x == 0; }).has_value() ||
              constant->element() == ElementType::Bool;
@@ -161,6 +165,10 @@ static bool spoils(const Use &use, Role role, Poison poison, bool isDirect) {
     return poison.isDamaged();
   case Role::Saturates:
     return poison.hasNan && !poison.isDeliberate;
+  case Role::Computes:
+    if (poison.hasNan)
+      return true;
+    break;
   case Role::Other:
     break;
   }
@@ -256,7 +264,34 @@ static void judge(const Value &value, const Tensor &tensor, Bytes bytes, PoisonT
   finding.note("{}", describeUse(*victim));
 }
 
-static void checkNonFiniteWeights(const Model &, LintContext &lint) {
+/// Classical models keep their weights in attributes. Others, such as bounds, thresholds and the
+/// marks of missing values, are infinite or NaN on purpose.
+static void checkAttributeWeights(LintContext &lint) {
+  static constexpr StringRef factors[] = {
+      "alpha",      "beta",          "gamma",          "epsilon",         "scale", "offset",
+      "intercepts", "class_weights", "target_weights", "support_vectors", "rho",   "coefficients"};
+  auto isFactor = [](const auto &attr) { return llvm::is_contained(factors, attr.name); };
+  for (const Operator *op : lint.model().operators()) {
+    if (!op->schema || llvm::none_of(op->schema->attributes, isFactor))
+      continue;
+    for (const Node *node : lint.nodesOf(*op)) {
+      for (const NamedAttr &attr : llvm::make_filter_range(node->attrs(), isFactor)) {
+        double single = attr.value.real();
+        ArrayRef<double> values = attr.value.floats();
+        if (values.empty())
+          values = single;
+        const double *bad = llvm::find_if_not(values, [](double x) { return std::isfinite(x); });
+        if (bad != values.end())
+          lint.report(*node, "attribute '{}' of {} holds {:g}", attr.name, displayName(*node),
+                      *bad);
+      }
+    }
+  }
+}
+
+static void checkNonFiniteWeights(const Model &model, LintContext &lint) {
+  if (model.isOnnx())
+    checkAttributeWeights(lint);
   const Weights &weights = lint.analysis<Weights>();
   // Large arrays are left for all cores to share, and read only once.
   constexpr size_t worthDeferring = 4096;

@@ -3,6 +3,8 @@
 #include "Lint/Analyses.h"
 #include "Lint/Rules.h"
 
+#include <cmath>
+
 using namespace mg;
 using namespace mg::lint;
 
@@ -23,6 +25,13 @@ static bool isOnlySelected(const Value *value) {
          });
 }
 
+/// Whether \p number is 0 once it is cast to \p element.
+static bool vanishesIn(ElementType element, double number) {
+  if (isInteger(element))
+    return std::abs(number) < 1;
+  return std::abs(number) <= (element == ElementType::F16 ? 0x1p-25 : 0);
+}
+
 static void checkDivisors(const Model &, LintContext &lint) {
   static constexpr StringRef divisions[] = {
       "div", "divide", "divfusion", "realdiv", "floordiv", "floormod", "mod", "fmod", "remainder"};
@@ -38,15 +47,29 @@ static void checkDivisors(const Model &, LintContext &lint) {
         if (!divisor || divisor->type().quantization() || settled.contains(divisor))
           return;
         // Dividing constants is a way to spell infinity, and a selection may discard it.
-        bool isReal = !isInteger(node.operand(1)->element());
-        if (isReal && (constantBehind(node.operand(0)) || isOnlySelected(node.result())))
+        ElementType element = node.operand(1)->element();
+        if (!isInteger(element) &&
+            (constantBehind(node.operand(0)) || isOnlySelected(node.result())))
           return;
         settled.insert(divisor);
         const Tensor &tensor = *storedData(*divisor);
-        if (auto zero = findElement(tensor, [](double x) { return x == 0; }))
-          lint.report(node, "{} divides by {}, which is 0{}", displayName(node), describe(*divisor),
-                      describePlace(tensor, zero->first));
+        if (auto zero = findElement(tensor, [&](double x) { return vanishesIn(element, x); }))
+          lint.report(
+              node, "{} divides by {}, which is 0{}{}", displayName(node), describe(*divisor),
+              describePlace(tensor, zero->first),
+              zero->second == 0 ? "" : format(" once {:g} is cast to {}", zero->second, element));
       });
+  lint.forEachNode(onnxDialect, {"Reciprocal"}, [&](const Node &node) {
+    // The reciprocal of a lone zero is also a way to spell infinity.
+    const Value *divisor = constantBehind(node.operand(0));
+    if (!divisor || storedData(*divisor)->numElements() < 2 || isOnlySelected(node.result()) ||
+        !settled.insert(divisor).second)
+      return;
+    const Tensor &tensor = *storedData(*divisor);
+    if (auto zero = findElement(tensor, [](double x) { return x == 0; }))
+      lint.report(node, "Reciprocal divides by {}, which is 0{}", describe(*divisor),
+                  describePlace(tensor, zero->first));
+  });
 }
 
 const Rule rules::divisionByZero = {
@@ -74,8 +97,32 @@ static const Value *varianceOf(const Node &node) {
   return nullptr;
 }
 
+static std::optional<double> scalarBehind(const Value *value) {
+  const Value *source = constantBehind(value);
+  auto elements = source ? storedData(*source)->toReals(1) : std::nullopt;
+  return elements && elements->size() == 1 ? std::optional(elements->front()) : std::nullopt;
+}
+
+/// A normalisation that is spelt out takes the root of its variance, with or without an epsilon.
+static void checkRoot(const Node &root, llvm::DenseSet<const Value *> &seen, LintContext &lint) {
+  const Value *operand = root.operand(0);
+  std::optional<double> epsilon = 0;
+  if (const Node *sum = operand ? operand->definingNode() : nullptr; sum && sum->isOnnx("Add")) {
+    operand = sum->operand(0);
+    epsilon = scalarBehind(sum->operand(1));
+  }
+  const Value *variance = constantBehind(operand);
+  if (!variance || !epsilon || isOnlySelected(root.result()) || !seen.insert(variance).second)
+    return;
+  const Tensor &tensor = *storedData(*variance);
+  if (auto found = findElement(tensor, [&](double x) { return x + *epsilon < 0; }))
+    lint.report(root, "{} is {:g}{}, so its square root is NaN", describe(*variance), found->second,
+                describePlace(tensor, found->first));
+}
+
 static void checkVariances(const Model &, LintContext &lint) {
   llvm::DenseSet<const Value *> seen;
+  lint.forEachNode(onnxDialect, {"Sqrt"}, [&](const Node &node) { checkRoot(node, seen, lint); });
   forEachNodeNamed(
       lint, [](StringRef name) { return name.contains("batchnorm"); },
       [&](const Node &node) {
@@ -97,7 +144,8 @@ const Rule rules::negativeVariance = {
     .severity = Severity::Error,
     .check = checkVariances,
     .summary = "A batch normalisation has a variance that is not positive, even with epsilon.",
-    .why = "It divides by the square root, so the whole channel becomes NaN or infinite.",
+    .why = "It divides by the square root, so the whole channel becomes NaN or infinite. An ONNX "
+           "Sqrt of a negative constant counts too.",
     .example = R"(
 model onnx opset("" = 17) {
   graph @main(%x: f32[1,2]) -> (%y) {
@@ -108,12 +156,6 @@ model onnx opset("" = 17) {
 })",
     .hint = "check the order of the operands, or export from a sound checkpoint",
 };
-
-static std::optional<double> scalarBehind(const Value *value) {
-  const Value *source = constantBehind(value);
-  auto elements = source ? storedData(*source)->toReals(1) : std::nullopt;
-  return elements && elements->size() == 1 ? std::optional(elements->front()) : std::nullopt;
-}
 
 static void checkTrainingModes(const Model &model, LintContext &lint) {
   if (model.meta.get("training_info"))

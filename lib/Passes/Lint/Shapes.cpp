@@ -1,8 +1,11 @@
 // Rules that surface what type inference finds.
 
+#include "Lint/Analyses.h"
 #include "Lint/Rules.h"
+#include "modelgraph/Support/Limits.h"
 
 using namespace mg;
+using namespace mg::lint;
 
 /// Messages speak of "the filter", so the operands are listed with their names.
 static void checkShapes(const Model &, LintContext &lint) {
@@ -54,10 +57,39 @@ model onnx opset("" = 17) {
     .hint = "check the layout of the operands and the shape of the model's inputs",
 };
 
+/// Inference passes over long lists of indices, since any number of nodes may share one.
+static void checkLongIndexLists(LintContext &lint) {
+  uint64_t allowance = lint.analysis<Weights>().allowance;
+  lint.forEachNode(
+      onnxDialect, {"Gather", "GatherElements", "ScatterElements"}, [&](const Node &node) {
+        const Value *list = lint.isFaulty(node) ? nullptr : constantBehind(node.operand(1));
+        if (!list || !node.operand(0) || mayBeGuarded(node))
+          return;
+        const Tensor &indices = *storedData(*list);
+        uint64_t size = indices.byteSize().value_or(UINT64_MAX);
+        int64_t axis = node.attr("axis").integer();
+        int64_t extent = node.operand(0)->dim(axis).valueOr(-1);
+        if (indices.numElements() <= limits::propagatedElements || size > allowance || extent < 0)
+          return;
+        allowance -= size;
+        if (auto found = findElement(
+                indices, [&](double x) { return x < double(-extent) || x >= double(extent); }))
+          lint.report(node, "index {:.0f} is out of range for axis {}, which has {}", found->second,
+                      axis, plural(extent, "element"));
+      });
+}
+
+static void checkOperands(const Model &, LintContext &lint) {
+  for (const Problem &problem : lint.problems())
+    if (problem.fault == Fault::Operand)
+      lint.report(problem);
+  checkLongIndexLists(lint);
+}
+
 const Rule rules::invalidOperand = {
     .name = "invalid-operand",
     .severity = Severity::Error,
-    .check = Fault::Operand,
+    .check = checkOperands,
     .summary = "A constant operand has an impossible value.",
     .why = "An index, axis, size or count that is out of range makes one runtime fail and another "
            "compute garbage.",

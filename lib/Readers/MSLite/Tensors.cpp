@@ -352,8 +352,13 @@ static bool fitsNibbles(const fb::Tensor &tensor, const Role &role) {
 Expected<const Tensor *> TensorReader::readConstant(const fb::Tensor &tensor, const Role &role,
                                                     Type type) {
   Expected<Bytes> data = payloadOf(tensor);
-  if (!data)
-    return model.missingTensor(type, model.save(llvm::toString(data.takeError())));
+  if (!data) {
+    // Only a side file can fail to give data.
+    Tensor *missing = model.missingTensor(type, llvm::toString(data.takeError()));
+    NamedAttr location{"location", flat::text(flat::at(tensor.externalData(), 0)->location())};
+    missing->meta = model.with({}, "external", Attribute::ofDict(location));
+    return missing;
+  }
   if (type.element() == ElementType::String) {
     int64_t count = data->size() >= sizeof(int32_t) ? loadAt<int32_t>(data->data()) : 0;
     type = model.staticType(ElementType::String, std::max<int64_t>(count, 0));
