@@ -114,3 +114,11 @@ def test_the_inputs_data_is_never_replaced(tools):
     assert converts(tools, path, "--external-data")
     tools.run("mgconvert", path, "-o", data, status=(1, 2))
     assert data.stat().st_ino == before
+
+
+def test_training_info_with_external_data_is_refused(tools):
+    path = save(tools.scratch)
+    model = onnx.load(path, load_external_data=False)
+    model.training_info.add().algorithm.initializer.append(model.graph.initializer[0])
+    path.write_bytes(model.SerializeToString())
+    assert "training_info has external data" in refusal(tools, path)

@@ -1,5 +1,7 @@
 #include "Transforms/Operators.h"
 
+#include "modelgraph/IR/Queries.h"
+
 #include "llvm/ADT/Sequence.h"
 
 using namespace mg;
@@ -57,8 +59,7 @@ SmallVector<size_t, 2> mg::pickedOperands(const Node &node) {
 }
 
 const Tensor *mg::storedConstant(const Value *value) {
-  while (value && value->kind() == Value::Kind::Capture)
-    value = value->outer();
+  value = resolveCapture(value);
   return value && value->kind() == Value::Kind::Constant ? value->constant() : nullptr;
 }
 

@@ -256,6 +256,30 @@ void ModelEncoder::writeProvenance() {
     add("signature", StringRef(signatureToJson(signature)));
 }
 
+static bool hasExternalData(const GraphProto &graph) {
+  auto isExternal = [](const onnx::TensorProto &tensor) {
+    return tensor.data_location() == onnx::TensorProto::EXTERNAL;
+  };
+  auto holdsExternal = [&](const onnx::AttributeProto &attribute) {
+    return isExternal(attribute.t()) || (attribute.has_g() && hasExternalData(attribute.g()));
+  };
+  return llvm::any_of(graph.initializer(), isExternal) ||
+         llvm::any_of(graph.node(), [&](const NodeProto &node) {
+           return llvm::any_of(node.attribute(), holdsExternal);
+         });
+}
+
+/// It is carried as bytes, so its references to side files could only dangle in another place.
+void ModelEncoder::writeTrainingInfo(const Tensor &stored) {
+  onnx::TrainingInfoProto training;
+  if (!keepReferences && training.ParseFromArray(stored.view().data(), int(stored.view().size())) &&
+      (hasExternalData(training.initialization()) || hasExternalData(training.algorithm())))
+    fail(unsupported("training_info has external data, which cannot be copied; load it into the "
+                     "model with the onnx package first"));
+  wire.message(ModelProto::kTrainingInfoFieldNumber,
+               [&] { writeStoredBytes(stored, "training_info"); });
+}
+
 void ModelEncoder::writeModel() {
   Attrs meta = model.meta;
   written.clear();
@@ -280,8 +304,7 @@ void ModelEncoder::writeModel() {
     writeEntries(ModelProto::kMetadataPropsFieldNumber, meta.get("metadata").dict());
   for (const Attribute &training : meta.get("training_info").list())
     if (training.tensor())
-      wire.message(ModelProto::kTrainingInfoFieldNumber,
-                   [&] { writeStoredBytes(*training.tensor(), "training_info"); });
+      writeTrainingInfo(*training.tensor());
   for (const Graph *graph : model.graphs())
     if (graph->kind == Graph::Kind::Function)
       wire.message(ModelProto::kFunctionsFieldNumber, [&] { writeFunction(*graph); });

@@ -17,6 +17,7 @@ public:
 private:
   int64_t irVersion() const;
   void writeProvenance();
+  void writeTrainingInfo(const Tensor &stored);
   void writeGraph(int number, const Graph &graph);
   void writeFunction(const Graph &function);
   void writeInitializers(const Graph &graph, bool sparse);

@@ -1,6 +1,6 @@
 #include "Onnx/OnnxNames.h"
 
-#include "modelgraph/Support/Limits.h"
+#include "modelgraph/IR/Queries.h"
 
 #include "llvm/Support/JSON.h"
 
@@ -28,8 +28,7 @@ StringRef OnnxNames::legal(StringRef name) {
 }
 
 StringRef OnnxNames::of(const Value *value) const {
-  for (unsigned depth = 0; value && value->outer() && depth <= limits::nesting; ++depth)
-    value = value->outer();
+  value = resolveCapture(value);
   if (!value)
     return {};
   return valueNames[value->id()].empty() ? value->name : valueNames[value->id()];

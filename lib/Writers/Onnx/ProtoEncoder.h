@@ -11,8 +11,8 @@ class ProtoEncoder {
 public:
   /// If \p dataLocation is not empty, large tensors go to the file of that name.
   ProtoEncoder(const Model &model, StringRef dataLocation, bool keepReferences)
-      : model(model), lowered(isLowered(model)), dataLocation(dataLocation),
-        keepReferences(keepReferences) {}
+      : model(model), lowered(isLowered(model)), keepReferences(keepReferences),
+        dataLocation(dataLocation) {}
 
   uint64_t modelSize() const { return wire.size(); }
   uint64_t dataSize() const { return dataOffset; }
@@ -45,6 +45,7 @@ protected:
 
   const Model &model;
   const bool lowered;
+  const bool keepReferences;
   WireWriter wire;
   /// The oldest that has everything written so far.
   int64_t leastIrVersion = 3;
@@ -57,7 +58,6 @@ private:
   int32_t dataTypeOf(ElementType element, Attrs meta);
 
   StringRef dataLocation;
-  bool keepReferences;
   OutputFile *file = nullptr;
   OutputFile *data = nullptr;
   uint64_t dataOffset = 0;
