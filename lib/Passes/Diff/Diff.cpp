@@ -35,6 +35,7 @@ private:
   void compareNodes(const Node &before, const Node &after);
   void compareSources(const std::string &subject, const Value *before, const Value *after);
   void compareUnused(const Graph &before, const Graph &after);
+  bool areTwins(const Value *a, const Value *b, unsigned &stepsLeft);
   /// Each returns how the two differ, or empty.
   std::string compare(const Attribute &before, const Attribute &after);
   std::string compare(const Tensor *before, const Tensor *after);
@@ -186,6 +187,34 @@ void Differ::compareOpsets(ArrayRef<Opset> before, ArrayRef<Opset> after) {
             old.version, now.version);
 }
 
+/// Whether two values of one model are computed alike. Exporters repeat the arithmetic on shapes
+/// many times, and which copy a node reads is no change.
+bool Differ::areTwins(const Value *a, const Value *b, unsigned &stepsLeft) {
+  a = resolveCapture(a);
+  b = resolveCapture(b);
+  if (a == b || !a || !b || stepsLeft == 0)
+    return a == b;
+  --stepsLeft;
+  auto isSameData = [&](const Tensor *x, const Tensor *y) {
+    return x && y && x->type() == y->type() && matching.digestOf(*x) == matching.digestOf(*y);
+  };
+  const Node *first = a->definingNode(), *second = b->definingNode();
+  if (!first || !second)
+    return isSameData(a->constant(), b->constant());
+  auto isSameAttribute = [&](const NamedAttr &x, const NamedAttr &y) {
+    return x.name == y.name &&
+           (x.value == y.value || isSameData(x.value.tensor(), y.value.tensor()));
+  };
+  auto isSameResult = [&](const Value *x, const Value *y) { return (x == a) == (y == b); };
+  return &first->op() == &second->op() && first->schema() && !first->hasEffects() &&
+         !first->schema()->has(OpSchema::Random) && first->graph().model().isOnnx() &&
+         std::ranges::equal(first->results(), second->results(), isSameResult) &&
+         std::ranges::equal(first->attrs(), second->attrs(), isSameAttribute) &&
+         std::ranges::equal(
+             first->operands(), second->operands(),
+             [&](const Value *x, const Value *y) { return areTwins(x, y, stepsLeft); });
+}
+
 /// Reports where an operand or output now comes from, unless an added or removed node tells that.
 void Differ::compareSources(const std::string &subject, const Value *before, const Value *after) {
   before = resolveCapture(before);
@@ -204,6 +233,8 @@ void Differ::compareSources(const std::string &subject, const Value *before, con
     }
   }
   if (before && after ? matching.partnerOf(*before) == after : before == after)
+    return;
+  if (unsigned steps = 64; before && after && areTwins(matching.partnerOf(*before), after, steps))
     return;
   auto isReported = [&](const Value *value) {
     return value && value->definingNode() && !matching.partnerOf(*value->definingNode());
@@ -316,6 +347,10 @@ void Differ::compareGraphs(const Graph &before, const Graph &after) {
 std::vector<Difference> Differ::run(const Model &before, const Model &after) {
   if (before.format != after.format)
     add(Topic::Model, Kind::Changed, "format: {} -> {}", before.format, after.format);
+  int64_t oldVersion = before.meta.get("ir_version").integer();
+  int64_t newVersion = after.meta.get("ir_version").integer();
+  if (oldVersion != 0 && newVersion != 0 && oldVersion != newVersion)
+    add(Topic::Model, Kind::Changed, "IR version: {} -> {}", oldVersion, newVersion);
   compareOpsets(before.opsets, after.opsets);
   compareTables(Topic::Model, "metadata", before.meta.get("metadata").dict(),
                 after.meta.get("metadata").dict());
