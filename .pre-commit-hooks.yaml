@@ -7,8 +7,8 @@
   require_serial: true
   files: &models >-
     (?ix) ( \.( onnx | ort | pb | pbtxt | prototxt | textproto | txtpb | onnxjson | onnxtxt | onnxtext
-    | json | circle | tflite | lite | ms | msw | pte | ptd | bpte | tmfile | mgir )
-    | \.onnx[._](data|meta) )$
+    | json | circle | tflite | tfl | lite | ms | msw | pte | ptd | bpte | tmfile | mgir
+    | bin | data | weights ) | \.onnx[._](data|meta)[_0-9]* )$
 
 - id: mglint-system
   name: mglint

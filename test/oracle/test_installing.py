@@ -17,6 +17,7 @@ def test_system_hook(tools):
 def test_hooks_see_every_format():
     for hook in yaml.safe_load((ROOT / ".pre-commit-hooks.yaml").read_text()):
         names = "a.onnx b.TFLite c.circle d.MS e.pte f.ptd g.tmfile h.onnx.data i.onnx_data j.ort"
+        names += " k.onnx_data_1 l.tfl weights.bin"
         assert [name for name in names.split() if not re.search(hook["files"], name)] == []
         assert not re.search(hook["files"], "onnx.py")
 

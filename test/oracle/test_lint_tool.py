@@ -188,6 +188,8 @@ def test_configuration_as_editors_save_it(repo, encode):
         ("interface:\n  inputs:\n    x: f23[1]", "unknown element type 'f23'"),
         ("ignore: [", ".mglint.yaml:1:"),
         ("severity:\n\tcycle: off\nignore: []", "not tabs"),
+        ("exclude: *.onnx", "put a pattern that starts with * in quotes"),
+        ("interface: {inputs: {x: f32[1,3]}}", "put a type such as f32[1,3] in quotes"),
         ("ignore: []\n---\nselect: []", ":2:1: error: expected one YAML document"),
         ("schemas: absent.yaml", "absent.yaml: error: cannot open"),
     ],
@@ -198,6 +200,10 @@ def test_a_mistake_in_the_configuration_stops_the_run(repo, text, message):
     done = repo.run(".", status=2)
     assert message in done.stderr
     assert done.stdout == ""
+
+
+def test_bad_usage_is_not_coloured_in_a_pipe(repo):
+    assert repo.run("--explain", "dead", status=2).stderr.startswith("mglint: error: there is no")
 
 
 def test_the_manuals_configurations_load(repo):

@@ -41,7 +41,7 @@ void tool::parseCommandLine(int argc, char **argv, StringRef overview) {
 }
 
 int tool::badUsage(StringRef message) {
-  printDiagnostic(llvm::errs(), {toolName.str(), Severity::Error, "", message.str()});
+  printDiagnostics({{toolName.str(), Severity::Error, "", message.str()}});
   return BadUsage;
 }
 

@@ -13,6 +13,7 @@
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/ADT/StringSet.h"
 #include "llvm/Support/Path.h"
+#include "llvm/Support/Regex.h"
 
 #include <cmath>
 #include <yaml-cpp/yaml.h>
@@ -316,11 +317,16 @@ static std::vector<Glob> readOverride(const YAML::Node &map, FileSettings &file)
   return files;
 }
 
-/// yaml-cpp's words for the two mistakes that an editor does not show are "illegal map value".
-static StringRef findInvisibleMistake(StringRef text) {
-  return text.contains("\n\t")       ? "; YAML is indented with spaces, not tabs"
-         : text.contains("\xC2\xA0") ? "; the file holds a no-break space"
-                                     : "";
+/// For the usual mistakes, yaml-cpp has only words such as "illegal map value".
+static StringRef findLikelyMistake(StringRef text) {
+  if (text.contains("\n\t"))
+    return "; YAML is indented with spaces, not tabs";
+  if (text.contains("\xC2\xA0"))
+    return "; the file holds a no-break space";
+  if (llvm::Regex("[-:,[] *\\*").match(text))
+    return "; put a pattern that starts with * in quotes";
+  return llvm::Regex(": +[a-z0-9]+\\[").match(text) ? "; put a type such as f32[1,3] in quotes"
+                                                    : "";
 }
 
 static Expected<YAML::Node> parseYaml(std::string text) try {
@@ -337,7 +343,7 @@ static Expected<YAML::Node> parseYaml(std::string text) try {
                      {uint32_t(StringRef(text).take_front(next).count('\n') + 2), 1});
   return document;
 } catch (YAML::Exception &exception) {
-  exception.msg += findInvisibleMistake(text);
+  exception.msg += findLikelyMistake(text);
   return toError(exception);
 }
 
