@@ -111,6 +111,11 @@ std::optional<Site> mg::findEarlyUse(const Graph &graph) {
 
 static std::string findSparseFault(const Tensor &tensor);
 
+/// For a type with no size in bytes.
+static std::string findTypeFault(Type type) {
+  return bitWidth(type.element()) == 0 ? "" : format("no data can have the type {}", type);
+}
+
 /// What is wrong with the stored data, or empty. Nothing is unpacked to find out.
 static std::string findPayloadFault(const Tensor &tensor) {
   Type type = tensor.type();
@@ -119,7 +124,7 @@ static std::string findPayloadFault(const Tensor &tensor) {
     return tensor.missingReason().str();
   case Tensor::Storage::Computed:
   case Tensor::Storage::Elided:
-    return {};
+    return tensor.byteSize() ? "" : findTypeFault(type);
   case Tensor::Storage::Sparse:
     return findSparseFault(tensor);
   case Tensor::Storage::Strings:
@@ -138,7 +143,7 @@ static std::string findPayloadFault(const Tensor &tensor) {
   if (size)
     return format("{} takes {}, but the data has {}", type, plural(*size, "byte"),
                   tensor.view().size());
-  return bitWidth(type.element()) == 0 ? "" : format("no data can have the type {}", type);
+  return findTypeFault(type);
 }
 
 static std::string findSparseFault(const Tensor &tensor) {
@@ -216,6 +221,12 @@ void Verifier::verifyPayload(const Tensor *tensor, const Site &site,
 }
 
 void Verifier::verifyOperands(const Node &node) {
+  // Only a node's own operands can be optional.
+  if (model.isOnnx() && node.graph().kind != Graph::Kind::Function &&
+      llvm::is_contained(node.isSink() ? node.operands() : node.captures(), nullptr))
+    problems.push_back(
+        {Fault::UndefinedValue, node,
+         format("{} names no value", node.isSink() ? "a graph output" : "a capture")});
   for (const Value *operand : node.allOperands()) {
     if (!operand || operand->kind() != Value::Kind::Undefined ||
         !reportedUndefined.insert(operand).second)

@@ -84,6 +84,14 @@ static Problems optimize(Model &model) {
 static Problems needsOnnx(const Model &model) {
   if (!model.isOnnx())
     return {{Fault::Unsupported, {}, "this pass works on ONNX; run lower-to-onnx first"}};
+  // The verifier lets anything pass there, since a later operator set may change any operator.
+  int64_t newest = newestKnownOpset(onnxDialect);
+  for (const Operator *op : model.operators())
+    if (op->isOnnx && op->version > newest)
+      return {{Fault::Unsupported,
+               {},
+               format("cannot transform a model of opset {}; the newest known is {}", *op->version,
+                      newest)}};
   return {};
 }
 

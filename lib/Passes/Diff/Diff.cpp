@@ -66,10 +66,12 @@ static std::string measureChange(const Tensor &before, const Tensor &after) {
   Expected<TensorData> old = before.load();
   Expected<TensorData> now = after.load();
   ElementType element = before.element();
-  if (Error error = llvm::joinErrors(old.takeError(), now.takeError());
-      error || !(isFloat(element) || isInteger(element))) {
-    llvm::consumeError(std::move(error));
-    return "the data differs";
+  if (!old || !now || !(isFloat(element) || isInteger(element))) {
+    bool isTooLarge = false;
+    for (Expected<TensorData> *data : {&old, &now})
+      isTooLarge |=
+          !*data && ModelError::take(data->takeError()).kind == ModelError::Kind::Unsupported;
+    return isTooLarge ? "the data is too large to compare, and may differ" : "the data differs";
   }
   uint64_t count = before.numElements();
   if (isInteger(element) && count <= 8)
@@ -117,8 +119,9 @@ std::string Differ::compare(Type before, Type after) {
   if (!old || !now)
     return old == now ? "" : old ? "it is no longer quantised" : "it is now quantised";
   // Formats and the textual IR store the same parameters in different shapes and types.
+  constexpr uint64_t mostNumbers = 1 << 24;
   auto numbers = [](const Tensor *tensor) {
-    auto values = tensor ? tensor->toReals(UINT32_MAX) : SmallVector<double, 4>();
+    auto values = tensor ? tensor->toReals(mostNumbers) : SmallVector<double, 4>();
     if (values && llvm::all_of(*values, std::logical_not()))
       values->clear();
     return values;

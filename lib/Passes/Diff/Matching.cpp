@@ -60,11 +60,17 @@ uint64_t Matching::digestOf(const Tensor &tensor) {
   case Tensor::Storage::Strings:
     return entry->second = llvm::xxh3_64bits(llvm::join(tensor.strings(), StringRef("\0", 1)));
   default:
-    Expected<TensorData> data = tensor.load();
-    entry->second = llvm::xxh3_64bits(data ? data->bytes() : tensor.view());
-    llvm::consumeError(data.takeError());
-    return entry->second;
+    break;
   }
+  Expected<TensorData> data = tensor.load();
+  if (data)
+    return entry->second = llvm::xxh3_64bits(data->bytes());
+  bool isTooLarge = ModelError::take(data.takeError()).kind == ModelError::Kind::Unsupported;
+  // Data that was not seen must not pass for equal, so it gets a digest of its own.
+  uint64_t digest = isTooLarge ? digests.size() : llvm::xxh3_64bits(tensor.view());
+  if (tensor.storage() == Tensor::Storage::Sparse)
+    digest = hash_combine(digestOf(*tensor.sparseValues()), digestOf(*tensor.sparseIndices()));
+  return digests[&tensor] = digest;
 }
 
 void Matching::computeKeys(const Graph &graph, Side &side) {

@@ -29,7 +29,7 @@ static std::string spell(const TypeSet &set) {
 }
 
 static void checkPorts(const Node &node, std::span<const PortSchema> ports,
-                       ArrayRef<Value *> values, FaultSink &sink) {
+                       ArrayRef<Value *> values, FaultSink &sink, bool allowsAnyType = false) {
   const OpSchema &schema = *node.schema();
   SmallVector<const Value *, 4> bound(schema.types.size());
   for (auto [index, value] : llvm::enumerate(values)) {
@@ -37,7 +37,7 @@ static void checkPorts(const Node &node, std::span<const PortSchema> ports,
     if (!value || !port || port->typeVariable < 0)
       continue;
     Type type = value->type();
-    if (const TypeSet &set = schema.types[port->typeVariable]; !set.allows(type))
+    if (const TypeSet &set = schema.types[port->typeVariable]; !allowsAnyType && !set.allows(type))
       return sink.fail(Fault::Type, "{} is {}, but the '{}' of {} must be {}", describe(*value),
                        spellKind(type), port->name, displayName(node), spell(set));
     const Value *&first = bound[port->typeVariable];
@@ -55,6 +55,10 @@ static void checkPorts(const Node &node, std::span<const PortSchema> ports,
 
 void mg::checkOperandTypes(const Node &node, FaultSink &sink) {
   checkPorts(node, node.schema()->operands, node.operands(), sink);
+}
+
+void mg::checkOperandsAgree(const Node &node, FaultSink &sink) {
+  checkPorts(node, node.schema()->operands, node.operands(), sink, /*allowsAnyType=*/true);
 }
 
 void mg::checkResultTypes(const Node &node, FaultSink &sink) {

@@ -10,6 +10,8 @@ namespace mg {
 void checkOperandTypes(const Node &node, FaultSink &sink);
 /// The same for results, whose types an attribute may have chosen.
 void checkResultTypes(const Node &node, FaultSink &sink);
+/// Checks only that operands which share a type variable have one type.
+void checkOperandsAgree(const Node &node, FaultSink &sink);
 
 /// Checks a value's inferred type against its declared one. \p source says where the inferred one
 /// comes from, as in "Conv gives".

@@ -173,7 +173,7 @@ Orphans::Orphans(LintContext &lint) {
   size_t searchesLeft = 16; // Each walks a graph.
   for (const Problem &problem : lint.problems()) {
     bool isRewiring =
-        problem.site.node && (problem.fault == Fault::UndefinedValue ||
+        problem.site.node && ((problem.fault == Fault::UndefinedValue && problem.site.value) ||
                               (problem.fault == Fault::Cycle && problem.site.value) ||
                               (problem.fault == Fault::Arity && lacksOperand(*problem.site.node)));
     if (!isRewiring || searchesLeft == 0)

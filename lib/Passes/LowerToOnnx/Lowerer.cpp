@@ -17,6 +17,11 @@ void Lowerer::report(Fault fault, Site site, std::string message) {
     problems.push_back({fault, site, std::move(message)});
 }
 
+/// Decoders count on extents that are sizes, as inferred ones always are.
+static bool hasPossibleShape(Type type) {
+  return llvm::none_of(type.dims(), [](Dim dim) { return dim.valueOr(0) < 0; });
+}
+
 Value *Lowerer::lookup(const Value &native) {
   Value *&lowered = mapping[native.id()];
   if (lowered)
@@ -24,7 +29,7 @@ Value *Lowerer::lookup(const Value &native) {
   if (native.kind() == Value::Kind::State)
     return state->read(native);
   const Tensor *tensor = native.kind() == Value::Kind::Constant ? native.constant() : nullptr;
-  if (!tensor) // The verifier reports an undefined value or a cycle.
+  if (!tensor || !hasPossibleShape(tensor->type())) // The verifier reports it.
     return builder->placeholder(Type::unranked(native.element()));
   if (tensor->type().quantization())
     tensor = model.retypeTensor(*tensor, plain(tensor->type()));
@@ -142,6 +147,18 @@ void Lowerer::reportObstacle(Node &node, StringRef reason) {
     report(gap.problem.fault, node, std::move(gap.problem.message));
 }
 
+/// Passes widen a type that an operator lacks, but none reconciles two. The native runtime may well
+/// accept the mixture, so it is no error in the model.
+static void refuseMixedTypes(const Node &built, OnnxBuilder &b) {
+  if (!built.schema() || built.operands().size() < 2)
+    return;
+  FaultSink sink;
+  checkOperandsAgree(built, sink);
+  if (sink.failed())
+    b.inexpressible("its operands mix element types in a way that ONNX's {} cannot",
+                    displayName(built));
+}
+
 void Lowerer::lowerNode(Node &node) {
   OnnxBuilder &b = *builder;
   Graph::NodeList &emitted = b.graph().nodes();
@@ -154,6 +171,10 @@ void Lowerer::lowerNode(Node &node) {
     else if (native && native->hasUses() && !b.failed())
       b.inexpressible("result {} has no counterpart in ONNX", describe(*native));
   }
+  auto expansion = llvm::make_range(previous ? std::next(previous->getIterator()) : emitted.begin(),
+                                    emitted.end());
+  for (const Node &built : expansion)
+    refuseMixedTypes(built, b);
 
   std::optional<FaultSink::Failure> failure = b.takeFailure();
   std::string obstacle = b.takeObstacle();
@@ -168,8 +189,8 @@ void Lowerer::lowerNode(Node &node) {
     if (!failure && results[index])
       bindResult(node, *native, results[index]);
     else
-      mapping[native->id()] =
-          b.placeholder(isInvalid ? Type::unranked(declared.element()) : declared);
+      mapping[native->id()] = b.placeholder(
+          isInvalid || !hasPossibleShape(declared) ? Type::unranked(declared.element()) : declared);
     if (!firstComplexNode && isComplex(mapping[native->id()]->element()))
       firstComplexNode = &node;
   }
@@ -180,9 +201,8 @@ void Lowerer::lowerNode(Node &node) {
       last != previous && last->name.empty())
     last->name = node.name;
   if (observer && !failure)
-    for (auto next = previous ? std::next(previous->getIterator()) : emitted.begin();
-         next != emitted.end(); ++next)
-      observer(node, *next);
+    for (const Node &built : expansion)
+      observer(node, built);
 }
 
 static uint64_t inliningCost(const Graph &graph) {

@@ -9,10 +9,12 @@ using namespace mg;
 
 Value *mg::addInput(Graph &graph, StringRef name, Type type) {
   type = plain(type);
-  if (type.hasRank() && !type.isStatic()) {
+  // Files write a dynamic extent as a negative one.
+  auto isOpen = [](Dim dim) { return dim.isUnknown() || dim.valueOr(0) < 0; };
+  if (llvm::any_of(type.dims(), isOpen)) {
     Shape dims(type.dims());
     for (auto [axis, dim] : llvm::enumerate(dims))
-      if (dim.isUnknown())
+      if (isOpen(dim))
         dim = graph.model().freshSymbol(axis == 0 ? "batch" : "dim");
     type = graph.model().tensorType(type.element(), dims);
   }
@@ -23,7 +25,7 @@ Value *mg::addInput(Graph &graph, StringRef name, Type type) {
 static const Tensor *zeros(Model &model, Type type) {
   Ints extents;
   for (Dim dim : type.dims())
-    extents.push_back(dim.valueOr(1));
+    extents.push_back(dim.valueOr(-1) < 0 ? 1 : dim.valueOr(1));
   Type dense = model.staticType(type.element(), extents);
   const Tensor *zeroPoint =
       isQuantized(type) && type.quantization() ? type.quantization()->zeroPoint : nullptr;

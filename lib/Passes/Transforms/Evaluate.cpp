@@ -195,7 +195,8 @@ static Producer evaluateCast(const Node &node, Operands operands) {
 static Producer evaluateConcat(const Node &node, Operands operands) {
   Type type = node.result()->type();
   std::optional<int64_t> axis = axisOf(node, type.rank());
-  if (!axis)
+  if (!axis ||
+      llvm::any_of(operands, [&](auto *part) { return part->element() != type.element(); }))
     return nullptr;
   return [parts = SmallVector<const Tensor *>(operands), axis = *axis,
           strides = rowMajorStrides(extentsOf(type))](MutableBytes out) -> Error {

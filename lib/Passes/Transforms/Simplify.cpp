@@ -180,6 +180,9 @@ static void simplifyConv(Rewriter &r, Node &node) {
   ArrayRef<int64_t> own = node.attr("pads").ints();
   if (!pads || (!own.empty() && own.size() != pads->size()))
     return;
+  for (auto [total, more] : llvm::zip(*pads, own))
+    if (llvm::AddOverflow(total, more, total))
+      return;
 
   Value *x = pad->operand(0);
   if (quantize) {
@@ -190,8 +193,6 @@ static void simplifyConv(Rewriter &r, Node &node) {
   }
   if (affine)
     x = r.clone(*dequantize, {x, dequantize->operand(1), dequantize->operand(2)}).front();
-  for (auto [total, more] : llvm::zip(*pads, own))
-    total += more;
   node.setAttr("auto_pad", {});
   node.setAttr("pads", *pads);
   r.setOperand(node, 0, x);

@@ -227,7 +227,8 @@ static Attribute namesOf(Model &model, const flatbuffers::Vector<int32_t> *tenso
                          const flatbuffers::Vector<flatbuffers::Offset<lite::TensorMap>> *entries) {
   // A tensor that is given out twice has two names.
   llvm::DenseMap<int64_t, SmallVector<StringRef, 1>> names;
-  for (const lite::TensorMap *entry : llvm::reverse(llvm::to_vector(flat::items(entries))))
+  auto ordered = llvm::to_vector(flat::items(entries));
+  for (const lite::TensorMap *entry : llvm::reverse(ordered))
     names[entry->tensor_index()].push_back(flat::text(entry->name()));
   SmallVector<Attribute> list;
   for (int32_t index : flat::items(tensors))

@@ -172,8 +172,13 @@ Tensor *LiteralParser::parseSplat(Type type) {
     parseElement(element, item.data(), 0);
   uint64_t bits = loadBits(element, item.data(), 0);
   return model.computedTensor(type, [=](MutableBytes bytes) {
-    for (int64_t index = 0, count = type.numElements().valueOr(0); index < count; ++index)
+    // Eight elements of any width fill whole bytes, which can then be doubled.
+    int64_t count = type.numElements().valueOr(0);
+    int64_t copied = count / 8 * 8;
+    for (int64_t index = 0; index < count; index = index == 7 ? copied : index + 1)
       storeBits(element, bytes.data(), index, bits);
+    for (size_t done = bitWidth(element), end = copied / 8 * done; done < end; done *= 2)
+      std::memcpy(&bytes[done], bytes.data(), std::min(done, end - done));
     return Error::success();
   });
 }

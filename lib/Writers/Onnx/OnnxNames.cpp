@@ -2,6 +2,7 @@
 
 #include "modelgraph/IR/Queries.h"
 
+#include "llvm/ADT/SmallString.h"
 #include "llvm/Support/JSON.h"
 
 using namespace mg;
@@ -10,10 +11,13 @@ std::string mg::toUtf8(StringRef text) {
   return llvm::json::isUTF8(text) ? text.str() : llvm::json::fixUTF8(text);
 }
 
-StringRef OnnxNames::Namespace::invent(StringRef stem, llvm::StringSaver &saver) {
-  for (unsigned &count = counts[stem];;)
-    if (StringRef name = saver.save(stem + "_" + llvm::Twine(++count)); claim(name))
+StringRef OnnxNames::Namespace::invent(StringRef stem, llvm::BumpPtrAllocator &arena) {
+  for (unsigned &count = counts[stem];;) {
+    llvm::SmallString<128> text;
+    if (StringRef name = (stem + "_" + llvm::Twine(++count)).toStringRef(text).copy(arena);
+        claim(name))
       return name;
+  }
 }
 
 OnnxNames::OnnxNames(const Model &model) : lowered(isLowered(model)) {
@@ -24,7 +28,7 @@ OnnxNames::OnnxNames(const Model &model) : lowered(isLowered(model)) {
 }
 
 StringRef OnnxNames::legal(StringRef name) {
-  return !lowered || llvm::json::isUTF8(name) ? name : saver.save(toUtf8(name));
+  return !lowered || llvm::json::isUTF8(name) ? name : StringRef(toUtf8(name)).copy(arena);
 }
 
 StringRef OnnxNames::of(const Value *value) const {
@@ -72,7 +76,7 @@ void OnnxNames::nameValues(const Model &model) {
                      : value->kind() == Value::Kind::Input ? "input"
                                                            : "constant";
     if (valueNames[value->id()].empty())
-      valueNames[value->id()] = everywhere.invent(stem, saver);
+      valueNames[value->id()] = everywhere.invent(stem, arena);
   }
 }
 
@@ -90,7 +94,7 @@ void OnnxNames::nameNodes(const Model &model) {
   }
   for (const Node *node : unnamed)
     nodeNames[node->id()] =
-        names.invent(node->name.empty() ? node->op().name : legal(node->name), saver);
+        names.invent(node->name.empty() ? node->op().name : legal(node->name), arena);
 }
 
 void OnnxNames::nameGraphs(const Model &model) {
@@ -98,9 +102,9 @@ void OnnxNames::nameGraphs(const Model &model) {
   for (const Graph *graph : model.graphs()) {
     StringRef name = legal(graph->name);
     if (name.empty())
-      name = graph == model.mainGraph() ? "main" : names.invent("body", saver);
+      name = graph == model.mainGraph() ? "main" : names.invent("body", arena);
     else if (!names.claim(name) && lowered && graph->kind != Graph::Kind::Function)
-      name = names.invent(name, saver);
+      name = names.invent(name, arena);
     graphNames[graph] = name;
   }
 }

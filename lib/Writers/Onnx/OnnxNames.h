@@ -4,7 +4,7 @@
 
 #include "llvm/ADT/DenseMap.h"
 #include "llvm/ADT/DenseSet.h"
-#include "llvm/Support/StringSaver.h"
+#include "llvm/Support/Allocator.h"
 
 namespace mg {
 
@@ -30,7 +30,7 @@ private:
   public:
     /// False if the name is in use.
     bool claim(StringRef name) { return !name.empty() && taken.insert(name).second; }
-    StringRef invent(StringRef stem, llvm::StringSaver &saver);
+    StringRef invent(StringRef stem, llvm::BumpPtrAllocator &arena);
 
   private:
     llvm::DenseSet<StringRef> taken;
@@ -44,7 +44,6 @@ private:
 
   bool lowered;
   llvm::BumpPtrAllocator arena;
-  llvm::StringSaver saver{arena};
   std::vector<StringRef> valueNames;
   std::vector<StringRef> nodeNames;
   llvm::DenseMap<const Graph *, StringRef> graphNames;

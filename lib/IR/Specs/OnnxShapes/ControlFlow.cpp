@@ -90,7 +90,7 @@ static const Node *definerIf(const Value *value, StringRef opName) {
 static void inferIf(ShapeContext &c) {
   c.expectOneElement(0, "the condition");
   const Graph *branches[] = {c.attr("then_branch").graph(), c.attr("else_branch").graph()};
-  for (auto [branch, name] : llvm::zip(branches, ArrayRef<StringRef>{"then", "else"})) {
+  for (auto [branch, name] : llvm::zip(branches, std::array{"then", "else"})) {
     if (!branch)
       return;
     if (branch->outputs().size() != c.numResults())
