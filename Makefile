@@ -6,7 +6,7 @@ BIN := $(BUILD)/bin
 PYTHON := .venv/test/bin/python
 export MG_BIN := $(abspath $(BIN))
 
-.PHONY: build demo test test-full lint format docs bench wheel clean
+.PHONY: build demo test test-full fuzz lint format docs bench wheel clean
 .PRECIOUS: .venv/%/installed
 
 build:
@@ -48,6 +48,21 @@ test-full: test .venv/full/installed .venv/torch/installed .venv/tensorflow/inst
 	.venv/full/bin/python -m pytest --quiet test/full --ignore=test/full/torch --ignore=test/full/tensorflow
 	.venv/torch/bin/python -m pytest --quiet test/full/torch
 	.venv/tensorflow/bin/python -m pytest --quiet test/full/tensorflow
+
+TARGETS ?= mgir onnx onnx-other circle mslite executorch tengine config
+DURATION ?= 900
+
+fuzz: build .venv/test/installed
+	@utils/install-packages.sh libclang-rt-19-dev
+	cmake --preset fuzz
+	cmake --build --preset fuzz
+	PYTHONPATH=python:test $(PYTHON) -m support.seeds $(BIN) build/fuzz/seeds
+	for target in $(TARGETS); do \
+	  mkdir -p build/fuzz/corpus/$$target && \
+	  build/fuzz/libexec/mg-fuzz --target=$$target -max_total_time=$(DURATION) -max_len=16384 \
+	    -timeout=30 -artifact_prefix=build/fuzz/ build/fuzz/corpus/$$target build/fuzz/seeds \
+	    $(SEEDS) || exit; \
+	done
 
 CXX_FILES = $$(git ls-files '*.cpp' '*.h')
 

@@ -5,3 +5,7 @@ if(GTest_FOUND AND sources)
   target_link_libraries(mg-unit-tests PRIVATE mgToolSupport GTest::gtest_main)
   set_target_properties(mg-unit-tests PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/libexec)
 endif()
+
+if(NOT SKBUILD)
+  add_subdirectory(fuzz)
+endif()

@@ -24,3 +24,4 @@ config.environment["PATH"] = os.pathsep.join(
 config.environment["PYTHONPATH"] = os.pathsep.join([str(tests), str(tests.parent / "python")])
 config.substitutions.append(("%python", sys.executable))
 config.substitutions.append(("%root", str(tests.parent)))
+config.substitutions.append(("%mutate", str(tools.parent / "libexec/mg-mutate")))

@@ -1,0 +1,46 @@
+"""Models of every format, damaged at random, and whole. `make fuzz` searches for longer."""
+
+from itertools import pairwise
+
+import pytest
+from conftest import BIN
+
+from support.seeds import write_seeds
+
+
+@pytest.fixture(scope="module")
+def seeds(tmp_path_factory):
+    return write_seeds(BIN, tmp_path_factory.mktemp("seeds"), step=4)
+
+
+def test_no_mutation_crashes_or_hangs(tools, seeds):
+    runs = 3000
+    done = tools.run("../libexec/mg-mutate", f"--runs={runs}", *seeds, cwd=tools.scratch)
+    # Mutations that no reader accepts would test little.
+    readable = int(done.stdout.split(": ")[1].split()[0])
+    assert runs / 3 < readable < runs
+
+
+def test_findings_do_not_depend_on_threads(tools, seeds):
+    models = [path for path in seeds if path.suffix != ".yaml"]
+    reports = {
+        tools.run("mglint", "--output-format=json", f"--jobs={jobs}", *models, status=1).stdout
+        for jobs in (1, 2, 7)
+    }
+    assert len(reports) == 1
+
+
+def test_output_does_not_depend_on_addresses(tools, seeds):
+    # The allocator then takes every block from another place, in falling order.
+    scattered = {"MALLOC_MMAP_THRESHOLD_": "0", "MALLOC_PERTURB_": "165"}
+    models = [path for path in seeds if path.suffix != ".yaml"][::8]
+    for model, other in pairwise(models):
+        for command in (
+            ["mgconvert", "--optimize", model, "-o", "-"],
+            ["mgopt", "--passes=convert", "--optimize", model],
+            ["mgdiff", model, other],
+            ["mginfo", "--output-format=json", model],
+            ["mginfo", "--dot", model],
+        ):
+            first, second = (tools.run(*command, status=(0, 1), env=e) for e in ({}, scattered))
+            assert (first.stdout, first.stderr) == (second.stdout, second.stderr), command
