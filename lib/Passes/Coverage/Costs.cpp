@@ -126,7 +126,9 @@ Costs::Costs(Model &model) : byNode(model.numNodeIds()), heavy(model.numNodeIds(
   inferNativeTypes(model, [&](const Node &native, const Node &onnx) {
     if (std::exchange(current, &native) != &native)
       products = largest = 0;
-    products += multiplyAdds(onnx).value_or(0);
+    // A pool with uneven windows expands to a product, but its kernel only adds.
+    if (!native.op().name.contains_insensitive("pool"))
+      products += multiplyAdds(onnx).value_or(0);
     largest = std::max(largest, elementsTouched(onnx));
     byNode[native.id()] = products > 0 ? products : largest;
     heavy[native.id()] = products > 0;
