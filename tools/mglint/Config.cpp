@@ -296,7 +296,8 @@ static std::vector<Key> settingKeys(FileSettings &file) {
       {"runtime",
        [&](auto &map) {
          readKeys(map, {{"backends", [&](auto &v) { lint.backends = globsOf(v); }},
-                        {"kernels", [&](auto &v) { lint.kernels = globsOf(v); }}});
+                        {"kernels", [&](auto &v) { lint.kernels = globsOf(v); }},
+                        {"selected-kernels", [&](auto &v) { lint.selectedKernels = globsOf(v); }}});
        }},
       {"interface",
        [&](auto &map) {

@@ -10,18 +10,37 @@ using namespace mg;
 
 static bool isProgram(const Model &model) { return model.format == "executorch"; }
 
+/// Whether it is in the portable or the quantized library. Every build has the prim operators.
+static bool isSelectable(const Operator &op) {
+  static constexpr StringLiteral libraries[] = {"aten", "dim_order_ops", "et_copy",
+                                                "quantized_decomposed"};
+  static constexpr StringLiteral prims[] = {"_local_scalar_dense", "sym_numel", "sym_size.int"};
+  return op.schema && !op.schema->decoder.empty() && llvm::is_contained(libraries, op.dialect) &&
+         !llvm::is_contained(prims, op.name);
+}
+
 static void checkKernels(const Model &model, LintContext &lint) {
   if (!isProgram(model))
     return;
+  const LintSettings &settings = lint.settings();
   for (const Operator *op : model.operators()) {
-    ArrayRef<const Node *> calls = op->schema ? ArrayRef<const Node *>() : lint.nodesOf(*op);
-    if (calls.empty() || op->dialect == "vulkan" || op->dialect.starts_with("coreml"))
+    bool isUnknown = !op->schema && op->dialect != "vulkan" && !op->dialect.starts_with("coreml");
+    bool needsSelection = settings.selectedKernels && isSelectable(*op);
+    if (!(isUnknown || needsSelection) || lint.nodesOf(*op).empty())
       continue;
+    const Node &call = *lint.nodesOf(*op).front();
     std::string name = format("{}::{}", op->dialect, op->name);
-    ArrayRef<Glob> linked = lint.settings().kernels;
-    if (!matchesAny(linked, name) && !matchesAny(linked, displayName(*calls.front())))
-      lint.report(*calls.front(), "{} is in none of the portable, quantized and prim libraries",
-                  name);
+    auto isIn = [&](ArrayRef<Glob> list) {
+      return matchesAny(list, name) || matchesAny(list, displayName(call));
+    };
+    if (isIn(settings.kernels) || (needsSelection && isIn(*settings.selectedKernels)))
+      continue;
+    if (isUnknown)
+      lint.report(call, "{} is in none of the portable, quantized and prim libraries", name);
+    else
+      lint.report(call, "{} is not among the kernels that the runtime's build selects", name)
+          .help("add it to the build, and to 'selected-kernels'")
+          .severity = Severity::Error;
   }
 }
 
@@ -29,9 +48,11 @@ const Rule rules::missingKernel = {
     .name = "missing-kernel",
     .severity = Severity::Warning,
     .check = checkKernels,
-    .summary = "A program calls a kernel that is in no standard library.",
+    .summary =
+        "A program calls a kernel that is in no standard library, or that the build leaves out.",
     .why = "Unless the application links one, the method fails when it is loaded. Kernels that the "
-           "configuration lists, or gives a schema for, are spared.",
+           "configuration lists, or gives a schema for, are spared. A standard kernel that "
+           "`selected-kernels` omits is an error.",
     .example = R"(model executorch {
   graph @forward(%x: f32[4]) -> (%y) {
     %y = aten.erfinv.out(%x) : f32[4]

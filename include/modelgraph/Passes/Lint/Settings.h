@@ -74,6 +74,8 @@ struct LintSettings {
   std::optional<std::vector<Glob>> backends;
   /// The operators that the application has kernels for, besides its runtime's standard ones.
   std::vector<Glob> kernels;
+  /// The standard kernels that a selective build of ExecuTorch keeps. If not set, it has them all.
+  std::optional<std::vector<Glob>> selectedKernels;
 
   std::optional<std::vector<ExpectedPort>> inputs;
   std::optional<std::vector<ExpectedPort>> outputs;
