@@ -41,6 +41,11 @@ tool::Summary::Summary(Model &model) : model(model) {
                            [](const OperatorCount &count) { return count.work.operators; });
 
   coverage = computeCoverage(model, costs);
-  if (llvm::all_of(coverage, [](const MethodCoverage &method) { return method.backends.empty(); }))
+  auto isCustom = [](const Fallback &fallback) {
+    return fallback.heaviest->op().dialect == "custom";
+  };
+  if (llvm::all_of(coverage, [&](const MethodCoverage &method) {
+        return method.backends.empty() && llvm::none_of(method.fallbacks, isCustom);
+      }))
     coverage.clear();
 }

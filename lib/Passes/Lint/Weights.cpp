@@ -149,6 +149,14 @@ static bool areEqual(const Tensor &a, const Tensor &b) {
          std::memcmp(a.view().data(), b.view().data(), a.view().size()) == 0;
 }
 
+/// Whether an operator such as an optimiser may change \p value in place.
+static bool mayBeUpdated(const Value &value) {
+  return llvm::any_of(value.uses(), [](const Use &use) {
+    const OpSchema *schema = use.user().isSink() ? nullptr : use.user().schema();
+    return schema && schema->has(OpSchema::Effects);
+  });
+}
+
 /// Each copy, after the first weight that it repeats.
 static std::vector<std::pair<Weight, Weight>> findDuplicates(const Weights &weights) {
   std::vector<std::pair<Weight, Weight>> duplicates;
@@ -159,7 +167,7 @@ static std::vector<std::pair<Weight, Weight>> findDuplicates(const Weights &weig
     const Tensor &tensor = *weight.tensor;
     Bytes bytes = tensor.view();
     if (bytes.size() < smallestDuplicate || tensor.byteSize() != bytes.size() ||
-        weight.value->initialValue() || !weight.value->hasUses() ||
+        weight.value->initialValue() || !weight.value->hasUses() || mayBeUpdated(*weight.value) ||
         !stored.insert(bytes.data()).second)
       continue;
     uint64_t key = sample(tensor);

@@ -148,7 +148,10 @@ Expected<const Operator *> ModelReader::readCustom(const fb::Custom &custom, Att
     attrs.push_back({flat::text(entry->name()), asText(flat::bytes(entry->data()))});
   // A provider is the vendor library that the application registers to run the node.
   StringRef provider = Attrs(attrs).get("provider").text();
-  meta.push_back({"delegate", !provider.empty() ? provider : !type.empty() ? type : "Custom"});
+  // These types hold a whole network that was compiled for an accelerator.
+  static constexpr StringLiteral programs[] = {"ACL", "DPICO", "NNIE", "ThirdPartyModel"};
+  if (!provider.empty() || llvm::is_contained(programs, type))
+    meta.push_back({"delegate", provider.empty() ? type : provider});
   if (type.empty() || type == "ThirdPartyModel") {
     attrs.insert(attrs.begin(), {"type", type});
     return &model.getOperator(dialect, "Custom");

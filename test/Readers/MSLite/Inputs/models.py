@@ -56,6 +56,25 @@ def training():
         model.save(FOLDER / f"{name}.ms")
 
 
+def optimizer():
+    model, graph, x = start()
+    zeros = np.zeros((512, 512), "f4")
+    gradient = graph.input(zeros)
+    weight = graph.const(zeros + 1)
+    moments = [graph.const(zeros, name=name) for name in "mv"]
+    graph.op("Adam", weight, *moments, 0.9, 0.99, 0.1, 0.9, 0.99, 1e-8, gradient)
+    graph.outputs(graph.op("Neg", x))
+    model.save(FOLDER / "adam.ms")
+
+
+def custom():
+    for kind in ("Blur", "NNIE"):
+        model, graph, x = start()
+        y = graph.op("MatMulFusion", x, np.ones((4, 3), "f4"))
+        graph.outputs(graph.op("Custom", y, type=kind))
+        model.save(FOLDER / f"{kind}.ms")
+
+
 def damaged():
     whole = relu().to_bytes()
     (FOLDER / "truncated.ms").write_bytes(whole[:-40])
@@ -96,4 +115,6 @@ def damaged():
 contents()
 early_release()
 training()
+optimizer()
+custom()
 damaged()
