@@ -325,6 +325,8 @@ def test_input_without_a_shape_takes_any_size(tools):
     for x in normal(1, 3, 6, 7), normal(2, 3, 9, 4):
         features = np.einsum("nchw,oc->nohw", np.tanh(x), weights[..., 0, 0]).clip(0)
         assert_close(tools.convert_and_run(path, [x]), [pool(features, True, 3, 2, 1, 1)])
+    refusal = tools.run("mgconvert", path, "--opset=18", "-o", tools.scratch / "old.onnx", status=1)
+    assert "rounds up and counts padding" in refusal.stderr
     assert "f32[1,3,8,8]" in tools.text(tools.convert(path, "--input-shape", "t0=1x3x8x8"))
 
 

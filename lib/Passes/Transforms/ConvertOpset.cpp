@@ -215,7 +215,15 @@ static void adaptFourier(const Move &m) {
     m.node.setAttr("axis", m.node.attr("axis"));
 }
 
+/// Before version 19, ONNX Runtime then also counts the cells by which a last window overhangs.
+static bool averagesPastPadding(const Node &node) {
+  return node.isOnnx("AveragePool") && node.attr("ceil_mode").integer() != 0 &&
+         node.attr("count_include_pad").integer() != 0;
+}
+
 static void adaptPool(const Move &m) {
+  if (m.lowersBelow(19) && averagesPastPadding(m.node))
+    return m.refuse("that rounds up and counts padding in the same way");
   if (m.lowersBelow(19) &&
       llvm::all_of(m.node.attr("dilations").ints(), [](int64_t step) { return step == 1; }))
     m.node.setAttr("dilations", {});
@@ -392,7 +400,7 @@ static bool fitsUnchanged(const Node &node, int64_t opset) {
   const OpSchema *schema = findDialect(onnxDialect)->find(node.op().name, opset);
   if (!node.op().isOnnx || schema == node.schema())
     return true;
-  if (!schema || node.isOnnx("DFT") || node.isOnnx("GridSample"))
+  if (!schema || node.isOnnx("DFT") || node.isOnnx("GridSample") || averagesPastPadding(node))
     return false;
   for (const NamedAttr &attr : node.attrs()) {
     const AttrSchema *known = schema->findAttribute(attr.name);

@@ -158,7 +158,8 @@ Values decodeSignalFilterBankSquareRoot(OpReader &op, OnnxBuilder &b) {
   Value *root = b.cast(b.op("Sqrt", {b.cast(input, ElementType::F64)}), ElementType::I64);
   Value *next = math.plus(root, 1);
   root = math.ifLess(b.mul(root, next), input, next, root);
-  root = math.ifLess(input, b.integer(int64_t(1) << 32), math.min(root, b.integer(UINT16_MAX)), root);
+  root =
+      math.ifLess(input, b.integer(int64_t(1) << 32), math.min(root, b.integer(UINT16_MAX)), root);
   Value *scale = math.power(oneScalar(b, op.indices("scale_bits"), "scale_bits"));
   return {b.cast(b.div(root, scale), ElementType::U32)};
 }
@@ -172,7 +173,8 @@ Values decodeSignalSpectralSubtraction(OpReader &op, OnnxBuilder &b) {
   int64_t bits = bitCount(op, b, "spectral_subtraction_bits");
   Value *parity = b.op("Mod", {countUpTo(b, b.integer(channels)), b.integer(2)});
   auto alternating = [&](StringRef name) {
-    return b.op("Gather", {b.ints({op.integer(name), op.integer(format("alternate_{}", name))}), parity});
+    return b.op("Gather",
+                {b.ints({op.integer(name), op.integer(format("alternate_{}", name))}), parity});
   };
 
   Memory memory(op, b, "noise_estimate", ElementType::U32, {channels});
@@ -262,8 +264,9 @@ Values decodeSignalFramer(OpReader &op, OnnxBuilder &b) {
   Value *joined = withHistory(op, b, input, op.flag("prefill") ? size - step : waits * step);
   Value *starts = b.mul(countUpTo(b, b.integer(samples / step)), b.integer(step));
   Value *cells = b.add(b.unsqueeze(starts, {1}), countUpTo(b, b.integer(size)));
-  Value *isValid = waits == 0 ? b.scalar(ElementType::Bool, 1)
-                              : b.op("GreaterOrEqual", {countSteps(op, b, samples / step), b.integer(waits)});
+  Value *isValid =
+      waits == 0 ? b.scalar(ElementType::Bool, 1)
+                 : b.op("GreaterOrEqual", {countSteps(op, b, samples / step), b.integer(waits)});
   return {b.op("Gather", {joined, cells}, {{"axis", -1}}), isValid};
 }
 
@@ -298,18 +301,19 @@ Values decodeSignalOverlapAdd(OpReader &op, OnnxBuilder &b) {
   dims.erase(dims.end() - 2);
   Memory buffer(op, b, "overlap", input->element(), dims);
   auto addFrame = [&](ArrayRef<Value *> pending, ArrayRef<Value *> frame) -> Values {
-    Value *sum = isFloat(input->element())
-                     ? b.add(pending[0], frame[0])
-                     : saturate(b, b.add(b.cast(pending[0], ElementType::I32),
-                                         b.cast(frame[0], ElementType::I32)));
-    return {b.op("Pad", {b.slice(sum, -1, step, INT64_MAX), b.ints({0, step}), nullptr, b.ints(-1)}),
-            b.slice(sum, -1, 0, step)};
+    Value *sum = isFloat(input->element()) ? b.add(pending[0], frame[0])
+                                           : saturate(b, b.add(b.cast(pending[0], ElementType::I32),
+                                                               b.cast(frame[0], ElementType::I32)));
+    return {
+        b.op("Pad", {b.slice(sum, -1, step, INT64_MAX), b.ints({0, step}), nullptr, b.ints(-1)}),
+        b.slice(sum, -1, 0, step)};
   };
   Ints framesFirst = llvm::to_vector(llvm::seq(rank));
   Ints framesBack = framesFirst;
   std::rotate(framesFirst.begin(), framesFirst.end() - 2, framesFirst.end() - 1);
   std::rotate(framesBack.begin(), framesBack.begin() + 1, framesBack.end() - 1);
-  Values results = build(b, ScanSpec{{buffer.value}, {b.transpose(input, framesFirst)}, false, addFrame});
+  Values results =
+      build(b, ScanSpec{{buffer.value}, {b.transpose(input, framesFirst)}, false, addFrame});
   buffer.keep(results[0]);
   return {b.reshape(b.transpose(results[1], framesBack),
                     b.concat({b.extents(input, 0, rank - 2), b.ints(-1)}, 0))};

@@ -16,7 +16,8 @@ using namespace mg::circle;
 namespace {
 
 /// KISS FFT in fixed point. Later stages amplify the quiet bins, where one step of rounding is a
-/// large error, so every butterfly rounds as the library's does. The result is divided by the length.
+/// large error, so every butterfly rounds as the library's does. The result is divided by the
+/// length.
 class IntegerFft {
 public:
   IntegerFft(OnnxBuilder &b, ElementType element)
@@ -38,7 +39,8 @@ private:
   }
   int64_t one() const { return (int64_t(1) << bits) - 1; }
   ComplexParts divide(ComplexParts z, int64_t divisor) {
-    return each(z, [&](Value *part) { return math.roundDown(math.times(part, one() / divisor), bits); });
+    return each(
+        z, [&](Value *part) { return math.roundDown(math.times(part, one() / divisor), bits); });
   }
   Value *table(int64_t count, double (*function)(double), const Phase &phase);
   ComplexParts rotate(ComplexParts z, int64_t count, const Phase &phase);
@@ -80,7 +82,8 @@ ComplexParts IntegerFft::combine(ComplexParts z, int64_t radix, int64_t groups, 
     ComplexParts rows =
         each(z, [&](Value *part) { return b.slice(part, 1, term * groups, (term + 1) * groups); });
     double step = -2 * std::numbers::pi * double(term) / double(radix * length);
-    terms.push_back(term == 0 ? rows : rotate(rows, length, [=](int64_t k) { return step * double(k); }));
+    terms.push_back(term == 0 ? rows
+                              : rotate(rows, length, [=](int64_t k) { return step * double(k); }));
   }
   ComplexParts evenSum = add(terms[0], terms[radix / 2]);
   ComplexParts evenDifference = subtract(terms[0], terms[radix / 2]);
@@ -115,7 +118,8 @@ ComplexParts IntegerFft::transformReal(Value *signals, int64_t length) {
   z = each(z, [&](Value *part) { return b.squeeze(part, {1}); });
   int64_t pairs = half / 2;
   ComplexParts first = divide(each(z, [&](Value *part) { return b.slice(part, 1, 0, 1); }), 2);
-  ComplexParts low = divide(each(z, [&](Value *part) { return b.slice(part, 1, 1, pairs + 1); }), 2);
+  ComplexParts low =
+      divide(each(z, [&](Value *part) { return b.slice(part, 1, 1, pairs + 1); }), 2);
   ComplexParts high = each(z, [&](Value *part) { return b.slice(part, 1, -1, -pairs - 1, -1); });
   high = divide({high.real, math.wrap(b.op("Neg", {high.imaginary}), element)}, 2);
   auto wrap = [&](Value *part) { return math.wrap(part, element); };
@@ -123,11 +127,11 @@ ComplexParts IntegerFft::transformReal(Value *signals, int64_t length) {
   ComplexParts turned = rotate(each(subtract(low, high), wrap), pairs, [=](int64_t k) {
     return -std::numbers::pi * (double(k + 1) / double(half) + 0.5);
   });
-  ComplexParts rising = each(add(sum, turned), [&](Value *part) {
-    return b.slice(math.shiftDown(part, 1), 1, 0, -1);
-  });
-  ComplexParts falling = each({b.sub(sum.real, turned.real), b.sub(turned.imaginary, sum.imaginary)},
-                              [&](Value *part) { return reverse(b, math.shiftDown(part, 1), 1); });
+  ComplexParts rising = each(
+      add(sum, turned), [&](Value *part) { return b.slice(math.shiftDown(part, 1), 1, 0, -1); });
+  ComplexParts falling =
+      each({b.sub(sum.real, turned.real), b.sub(turned.imaginary, sum.imaginary)},
+           [&](Value *part) { return reverse(b, math.shiftDown(part, 1), 1); });
   Value *zero = math.times(first.real, 0);
   return {b.concat({b.add(first.real, first.imaginary), rising.real, falling.real,
                     b.sub(first.real, first.imaginary)},
@@ -164,7 +168,8 @@ Values decodeSignalRfft(OpReader &op, OnnxBuilder &b) {
   Value *pads = b.concat({b.ints(0), b.sub(b.ints(length), b.extent(input, -1))}, 0);
   Value *padded = b.op("Pad", {b.cast(input, ElementType::I64), pads, nullptr, b.ints(-1)});
   auto [real, imaginary] = IntegerFft(b, input->element()).transformReal(padded, length);
-  return {b.cast(unflatten(b, stack(b, {real, imaginary}, 2), input, length + 2), input->element())};
+  return {
+      b.cast(unflatten(b, stack(b, {real, imaginary}, 2), input, length + 2), input->element())};
 }
 
 Values decodeSignalIrfft(OpReader &op, OnnxBuilder &b) {
