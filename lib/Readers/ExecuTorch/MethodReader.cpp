@@ -236,6 +236,12 @@ Node *MethodReader::readDelegate(const pte::DelegateCall &call) {
   node.meta = model.with({}, "delegate", node.name);
   for (auto [slot, value] : llvm::zip(outputs, results))
     frame.write(slot, value);
+  // A result that the graph does not bind stays undefined, and must not pass for state or a view.
+  if (!body.outputPositions.empty())
+    for (auto [position, slot] : llvm::enumerate(arguments))
+      if (int64_t(position) > body.outputPositions.front() && frame.isTensor(slot) &&
+          !frame.holdsValue(slot))
+        frame.write(slot, frame.createValue(slot, false));
   return &node;
 }
 

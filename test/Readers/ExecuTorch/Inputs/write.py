@@ -24,6 +24,12 @@ def xnnpack_without_value():
     return pte_cases.delegated("XnnpackBackend", g.payload(), [], [([4],)])
 
 
+def xnnpack_without_result():
+    g = pte.Xnnpack()
+    g.node("Abs", input_id=g.value([4], input=0), output_id=g.value([4], output=1))
+    return pte_cases.delegated("XnnpackBackend", g.payload(), [[4]], [([4],), ([4],)])
+
+
 CASES = {
     **{case.__name__: case for case in pte_cases.PROGRAMS},
     "bundle": lambda: pte.bundle(pte_cases.state()),
@@ -33,6 +39,7 @@ CASES = {
     "wild_jump": lambda: single(lambda m, x: m.jump_unless(x, 9)),
     "deep": lambda: single(deep),
     "damaged_payload": xnnpack_without_value,
+    "unbound_result": xnnpack_without_result,
 }
 
 folder = Path(sys.argv[1])
