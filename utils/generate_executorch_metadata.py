@@ -127,6 +127,7 @@ DECODERS = {
     "QuantizedEmbedding": "embedding_byte embedding_2bit embedding_4bit embedding_q4gsw",
     "MixedProduct": "mixed_mm mixed_linear _weight_int8pack_mm",
     "FourBitLinear": "linear_q4gsw linear_dq8ca_q4gsw",
+    "FourBitRowLinear": "linear_qcs4w",
     "EightBitLinear": "q8ta_linear q8ta_linear_gemv linear_q8ta_q8csw",
     "EightBitConvolution": "q8ta_conv2d q8ta_conv2d_dw q8ta_conv2d_pw",
     "EightBitElementwise": "q8ta_add q8ta_relu",

@@ -817,7 +817,7 @@ operators:
   - name: et_vk.linear_qcs4w.default
     operands: [self, weight, scales]
     results: [result]
-    unsupported: this Vulkan operator has no decoder; export for XNNPACK instead
+    decode: decodeFourBitRowLinear
   - name: et_vk.prepack.default
     operands: [x]
     results: [result]

@@ -66,6 +66,19 @@ def test_converts(tools, build, inputs, expected):
     assert_close(tools.convert_and_run(write(tools, build()), inputs), expected(*inputs))
 
 
+def test_vulkan_four_bit_rows(tools):
+    """The high nibble comes first, and a row of odd length is padded."""
+    text = b"""model executorch {
+      graph @forward(%x: f32[2,3]) -> (%y) {
+        %w = const u8[2,2] [154, 184, 120, 200]
+        %s = const f32[2] [0.5, 2.0]
+        %y = vulkan.et_vk.linear_qcs4w.default(%x, %w, %s) : f32[2,2]
+      }
+    }"""
+    x = f(2, 3)
+    assert_close(tools.convert_and_run(write(tools, text, "model.mgir"), [x]), [x @ FOUR_BIT.T])
+
+
 def test_state_is_exposed(tools):
     converted = tools.convert(write(tools, pte_cases.state()), "--expose-state")
     updated = f(2, 3) + f(6).reshape(2, 3)

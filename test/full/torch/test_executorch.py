@@ -233,9 +233,10 @@ def test_dynamic_int8(tools):
     assert "num_nonbatch_dims" in check(tools, module, inputs, "xnnpack", tolerance=QUANTIZED)
 
 
-def test_vulkan_weight_only_int8(tools):
+@pytest.mark.parametrize("bits", [4, 8])
+def test_vulkan_weight_only(tools, bits):
     inputs = (randn(3, 64),)
-    config = vulkan_quantizer.get_symmetric_quantization_config(is_dynamic=False, weight_bits=8)
+    config = vulkan_quantizer.get_symmetric_quantization_config(is_dynamic=False, weight_bits=bits)
     module = nn.Linear(64, 8, bias=False)
     module = quantize(module, inputs, vulkan_quantizer.VulkanQuantizer().set_global(config))
     check(tools, module, inputs, "vulkan", tolerance=QUANTIZED)

@@ -10,6 +10,8 @@
 
 #include "llvm/ADT/Sequence.h"
 
+#include <bit>
+
 namespace mg::executorch {
 
 using enum ElementType;
@@ -211,6 +213,25 @@ static Value *dequantizeRows(OnnxBuilder &b, Value *stored, Value *scales, Eleme
                 element);
 }
 
+/// A constant matrix of bytes as i4, with twice the columns.
+static Value *unpackNibbles(OnnxBuilder &b, const Value *packed, bool isHighFirst) {
+  const Tensor *bytes = packed->constant();
+  if (!bytes || bitWidth(packed->element()) != 8)
+    b.fail(Fault::Unsupported, "its weights are not constant bytes");
+  if (b.failed())
+    return b.placeholder();
+  Type type = b.model().tensorType(I4, {packed->dim(0), packed->dim(1) * 2});
+  return b.constant(b.model().computedTensor(type, [=](MutableBytes out) -> Error {
+    Expected<TensorData> data = bytes->load();
+    if (!data)
+      return data.takeError();
+    // A nibble holds the weight plus 8, which differs from a signed nibble in its top bit.
+    llvm::transform(data->bytes(), out.begin(),
+                    [=](uint8_t pair) { return std::rotl(pair, isHighFirst ? 4 : 0) ^ 0x88; });
+    return Error::success();
+  }));
+}
+
 Values decodeMixedProduct(OpReader &op, OnnxBuilder &b) {
   Kernel k(op, b);
   if (k.has("weight_zero_points"))
@@ -240,22 +261,9 @@ Values decodeFourBitLinear(OpReader &op, OnnxBuilder &b) {
   Kernel k(op, b);
   Value *packed = k.tensor("weights", 2);
   Value *scales = b.transpose(k.tensor("weight_scales", 2), {1, 0});
-  const Tensor *bytes = packed->constant();
-  Dim columns = packed->dim(1) * 2;
-  if (!bytes || bitWidth(packed->element()) != 8 ||
-      !provablyEqual(scales->dim(1) * op.positive("group_size"), columns))
-    b.fail(Fault::Unsupported, "its weights are not a constant made of whole groups");
-  if (b.failed())
-    return {};
-  // A nibble holds the weight plus 8, which differs from a signed nibble in its top bit.
-  Type type = b.model().tensorType(I4, {packed->dim(0), columns});
-  Value *weights = b.constant(b.model().computedTensor(type, [bytes](MutableBytes out) -> Error {
-    Expected<TensorData> data = bytes->load();
-    if (!data)
-      return data.takeError();
-    llvm::transform(data->bytes(), out.begin(), [](uint8_t pair) { return pair ^ 0x88; });
-    return Error::success();
-  }));
+  if (!provablyEqual(scales->dim(1) * op.positive("group_size"), packed->dim(1) * 2))
+    b.fail(Fault::Unsupported, "its weights are not made of whole groups");
+  Value *weights = unpackNibbles(b, packed, /*isHighFirst=*/false);
 
   DenseSpec dense;
   dense.input = k.self();
@@ -265,6 +273,17 @@ Values decodeFourBitLinear(OpReader &op, OnnxBuilder &b) {
         b, dense.input,
         {b.reshape(k.value("input_scales", F32), rows), b.reshape(k.value("input_zp", F32), rows)});
   }
+  dense.weights = dequantizeRows(b, weights, scales, dense.input->element());
+  return k.finish(buildPadded(k, b, dense));
+}
+
+Values decodeFourBitRowLinear(OpReader &op, OnnxBuilder &b) {
+  Kernel k(op, b);
+  DenseSpec dense;
+  dense.input = k.self();
+  Value *weights = unpackNibbles(b, k.tensor("weight", 2), /*isHighFirst=*/true);
+  // Each row is one block.
+  Value *scales = b.unsqueeze(k.tensor("scales", 1), {1});
   dense.weights = dequantizeRows(b, weights, scales, dense.input->element());
   return k.finish(buildPadded(k, b, dense));
 }
