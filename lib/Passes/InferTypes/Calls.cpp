@@ -9,8 +9,32 @@
 
 using namespace mg;
 
+/// Checks what a call gives for the reference \p name, which may be nothing.
+static void checkReference(StringRef name, Attribute given, const AttrSchema &known,
+                           FaultSink &sink) {
+  bool isEmptyList = given.kind() == Attribute::Kind::Ints && given.ints().empty();
+  if (!given && known.required)
+    sink.fail(Fault::Attribute, "the required attribute '{}' refers to '{}', which is not given",
+              known.name, name);
+  else if (given && given.kind() != known.kind && known.kind != Attribute::Kind::None &&
+           !isEmptyList)
+    sink.fail(Fault::Attribute, "attribute '{}' must be {}, but refers to '{}', which is {}",
+              known.name, known.kind, name, given.kind());
+}
+
+/// A call may leave out only those operands that the function's nodes can do without.
+void Inference::checkOmittedOperands(const Node &node, FaultSink &sink) const {
+  if (!call->node || !node.schema() || call->omitted.empty())
+    return;
+  for (auto [index, operand] : llvm::enumerate(node.operands()))
+    if (const PortSchema *port = OpSchema::portAt(node.schema()->operands, index);
+        port && port->count == PortSchema::Count::One && call->omitted.contains(operand))
+      sink.fail(Fault::Arity, "{} requires {}, which is not given", displayName(node),
+                describe(*operand));
+}
+
 /// False if a reference has no one value, or one of the wrong kind.
-bool Inference::resolveAttributes(const Node &node, AttrVector &resolved) const {
+bool Inference::resolveAttributes(const Node &node, AttrVector &resolved, FaultSink &sink) const {
   bool isResolved = true;
   for (NamedAttr attr : node.attrs()) {
     if (attr.value.kind() == Attribute::Kind::Ref) {
@@ -19,8 +43,9 @@ bool Inference::resolveAttributes(const Node &node, AttrVector &resolved) const 
       if (!attr.value)
         attr.value = call->function->meta.get("attributes").dict().get(name);
       const AttrSchema *known = node.schema() ? node.schema()->findAttribute(attr.name) : nullptr;
-      bool fits = !known || (attr.value ? attr.value.kind() == known->kind : !known->required);
-      isResolved &= call->node && fits;
+      if (known)
+        checkReference(name, attr.value, *known, sink);
+      isResolved &= call->node && !sink.failed();
     }
     if (attr.value)
       resolved.push_back(attr);
@@ -47,13 +72,16 @@ void Inference::inferCall(Node &node, Attrs attrs, Graph &function, FaultSink &s
       !canEnter(function))
     return;
 
+  Call frame{&function, &node, attrs};
   Function &summary = functions[&function];
   summary.arguments.resize(function.inputs().size());
   for (auto [index, input, common] : llvm::enumerate(function.inputs(), summary.arguments)) {
-    if (const Value *operand = node.operand(index))
+    if (const Value *operand = node.operand(index)) {
       pass(*operand, *input);
-    else
+    } else {
       input->clearFacts();
+      frame.omitted.insert(input);
+    }
     bool isComparable = !common.isUnknown() && !input->type().isUnknown() &&
                         !elementsConflict(common, input->type());
     common = summary.numCalls == 0 ? input->type()
@@ -62,7 +90,6 @@ void Inference::inferCall(Node &node, Attrs attrs, Graph &function, FaultSink &s
   }
   ++summary.numCalls;
 
-  Call frame{&function, &node, attrs};
   llvm::SaveAndRestore<const Call *> enter(call, &frame);
   inferNodes(function);
   for (auto [result, output] : llvm::zip(node.results(), function.outputs()))

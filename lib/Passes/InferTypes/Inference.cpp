@@ -92,12 +92,14 @@ bool Inference::inferKnownNode(Node &node, Attrs attrs, FaultSink &sink) {
 }
 
 void Inference::inferNode(Node &node) {
+  FaultSink sink;
   AttrVector resolved;
-  bool isResolved = !call || resolveAttributes(node, resolved);
+  bool isResolved = !call || resolveAttributes(node, resolved, sink);
+  if (call)
+    checkOmittedOperands(node, sink);
   Attrs attrs = call ? Attrs(resolved) : node.attrs();
   bool knowsBodies = inferBodies(node, attrs);
 
-  FaultSink sink;
   bool isSound = true;
   if (node.schema() && isResolved && knowsBodies) {
     isSound = inferKnownNode(node, attrs, sink);

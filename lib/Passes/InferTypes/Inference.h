@@ -38,6 +38,8 @@ private:
     const Graph *function;
     const Node *node = nullptr;
     Attrs attrs;
+    /// The inputs that it gives nothing for.
+    llvm::DenseSet<const Value *> omitted;
   };
 
   // Inference.cpp
@@ -58,7 +60,8 @@ private:
   void inferLoopBody(Node &node, Graph &body);
 
   // Calls.cpp
-  bool resolveAttributes(const Node &node, AttrVector &resolved) const;
+  bool resolveAttributes(const Node &node, AttrVector &resolved, FaultSink &sink) const;
+  void checkOmittedOperands(const Node &node, FaultSink &sink) const;
   void inferCall(Node &node, Attrs attrs, Graph &function, FaultSink &sink);
   void settle(Graph &function);
 

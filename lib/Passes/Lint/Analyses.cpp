@@ -28,6 +28,10 @@ bool lint::isSupplied(const Node &node, const LintSettings &settings) {
          matchesAny(settings.kernels, displayName(node));
 }
 
+bool lint::isInFunction(const Graph &graph) {
+  return graph.kind == Graph::Kind::Function || !graph.opsets.empty();
+}
+
 bool lint::mayBeGuarded(const Node &node) {
   const Node *owner = node.graph().owner;
   for (unsigned depth = 0; owner && depth < limits::nesting; ++depth) {

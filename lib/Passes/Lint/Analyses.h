@@ -19,6 +19,9 @@ std::string plainName(const Operator &op);
 /// Whether the user says that the application has a kernel for the operator of \p node.
 bool isSupplied(const Node &node, const LintSettings &settings);
 
+/// Whether \p graph is a function, or a body inside one.
+bool isInFunction(const Graph &graph);
+
 /// Whether \p node is in a branch, which may run only for the shapes that suit it.
 bool mayBeGuarded(const Node &node);
 

@@ -125,9 +125,11 @@ static void checkImports(const Model &model, LintContext &lint) {
     const Operator &op = node.op();
     if (op.version || !reported.insert(op.dialect).second)
       return;
-    bool isImplied = findDialect(op.dialect) && !model.opsets.empty();
-    lint.report(node, "{} comes from {}, which the model does not import", op.name,
-                op.isOnnx ? "the default domain" : format("domain '{}'", op.dialect))
+    bool isLocal = isInFunction(node.graph());
+    bool isImplied = findDialect(op.dialect) && !model.opsets.empty() && !isLocal;
+    lint.report(node, "{} comes from {}, which the {} does not import", op.name,
+                op.isOnnx ? "the default domain" : format("domain '{}'", op.dialect),
+                isLocal ? "function" : "model")
         .severity = isImplied ? Severity::Warning : Severity::Error;
   });
 }
@@ -138,7 +140,8 @@ const Rule rules::missingOpsetImport = {
     .check = checkImports,
     .summary = "An ONNX node comes from a domain that the model does not import.",
     .why = "The ONNX checker refuses the model, and the version of the operator is anyone's guess. "
-           "ONNX Runtime supplies the import for its own domains. For any other, or if there is no "
+           "ONNX Runtime supplies the import for its own domains. For any other, in a function, or "
+           "if there is no "
            "import at all, this is an error.",
     .example = R"(
 model onnx opset("" = 17) {

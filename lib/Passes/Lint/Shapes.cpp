@@ -118,13 +118,27 @@ model onnx opset("" = 17) {
     .hint = "declare the type that the operator gives, or add a cast",
 };
 
+static void checkDeclaredShapes(const Model &, LintContext &lint) {
+  for (const Problem &problem : lint.problems()) {
+    if (problem.fault != Fault::DeclaredShape)
+      continue;
+    Diagnostic &finding = lint.report(problem);
+    const Value *value = problem.site.value;
+    const Node *owner =
+        value && value->kind() == Value::Kind::Input ? value->graph().owner : nullptr;
+    if (owner && owner->isOnnx("Scan"))
+      finding.severity = Severity::Error;
+  }
+}
+
 const Rule rules::declaredShape = {
     .name = "declared-shape",
     .severity = Severity::Warning,
-    .check = Fault::DeclaredShape,
+    .check = checkDeclaredShapes,
     .summary = "A value is declared with another shape than its operator gives.",
-    .why = "Most runtimes compute shapes again, but optimisers and applications trust the declared "
-           "ones.",
+    .why =
+        "Most runtimes compute shapes again, but optimisers and applications trust the declared "
+        "ones. For an input of the body of a Scan it is an error, since ONNX Runtime refuses that.",
     .example = R"(
 model onnx opset("" = 17) {
   graph @main(%x: f32[N,10]) -> (%y) {

@@ -56,10 +56,6 @@ static std::string describeDefinition(const Value &value) {
   return value.kind() == Value::Kind::Input ? "an input" : "an initializer";
 }
 
-static bool isInFunction(const Graph &graph) {
-  return graph.kind == Graph::Kind::Function || !graph.opsets.empty();
-}
-
 static void checkDuplicateNames(const Model &model, LintContext &lint) {
   const Survey &survey = lint.analysis<Survey>();
   for (auto [first, second] : survey.repeatedValues) {
@@ -200,6 +196,8 @@ static void checkInterfaceTypes(const Model &model, LintContext &lint) {
       continue;
     Diagnostic &finding = lint.report(*output, "output {} has no {}", describe(*output),
                                       lacksType(type) ? "type" : "shape");
+    if (type.isTensor() && lacksType(type))
+      finding.severity = Severity::Error;
     if (output->type().hasRank())
       finding.help("declare it as {}", output->type());
   }
@@ -211,7 +209,8 @@ const Rule rules::untypedInterface = {
     .check = checkInterfaceTypes,
     .summary = "An input or output of an ONNX model lacks its type or its shape.",
     .why = "The specification requires both, and its checker refuses the model. ONNX Runtime "
-           "refuses only an input without a type, which is an error.",
+           "refuses only an input without a type and a tensor without an element type, which are "
+           "errors.",
     .example = R"(
 model onnx opset("" = 17) {
   graph @main(%x: f32[4]) -> (%y) {

@@ -97,8 +97,10 @@ GraphDecoder::AttributeFields GraphDecoder::scanAttribute(Bytes bytes) {
       found.present |= 1U << type;
   }
   // The first IR version had no type field.
-  if (found.type == Proto::UNDEFINED)
+  if (found.type == Proto::UNDEFINED && lastType != Proto::UNDEFINED) {
     found.type = lastType;
+    found.annotations.entries.push_back({"untyped", true});
+  }
   return found;
 }
 
