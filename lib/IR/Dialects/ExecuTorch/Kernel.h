@@ -2,6 +2,7 @@
 #pragma once
 
 #include "modelgraph/IR/Dialects/OpReader.h"
+#include "modelgraph/IR/Specs/Axes.h"
 #include "modelgraph/IR/Specs/Window.h"
 
 namespace mg::executorch {
@@ -67,14 +68,6 @@ private:
 /// From the arguments stride, dilation and padding.
 Window readWindow(Kernel &k, size_t axes);
 
-/// \p value as a vector if it is a scalar.
-Value *atLeastVector(OnnxBuilder &b, Value *value);
-/// Moves the axes from \p from up to \p from + \p count so that they start at \p to.
-Value *moveAxes(OnnxBuilder &b, Value *value, int64_t from, int64_t count, int64_t to);
-/// Undoes a transpose by \p permutation.
-Value *transposeBack(OnnxBuilder &b, Value *value, ArrayRef<int64_t> permutation);
-/// Merges the axes from \p first on into one.
-Value *flattenFrom(OnnxBuilder &b, Value *value, int64_t first);
 /// \p name of both, unless \p other is null.
 Value *applyIfGiven(OnnxBuilder &b, StringRef name, Value *value, Value *other);
 /// softmax(query * scale @ key' + mask) @ value. The mask may be null.
