@@ -230,3 +230,22 @@ def test_nesting_is_bounded(tools):
     ):
         message = tools.run("mgopt", store(tools, content, "model.onnx"), status=1).stderr
         assert "deep" in message
+
+
+@pytest.mark.parametrize("part", [lambda graph: graph, lambda graph: graph.initializer[0]])
+def test_a_bare_message_may_follow_its_length(tools, part):
+    data = part(messages.network().graph).SerializeToString()
+    bare, prefixed = tools.scratch / "bare.pb", tools.scratch / "prefixed.pb"
+    bare.write_bytes(data)
+    prefixed.write_bytes(struct.pack("<I", len(data)) + data)
+    assert tools.text(prefixed) == tools.text(bare)
+
+
+def test_a_constant_that_the_printer_left_out_is_absent(tools):
+    model = onnx.parser.parse_model(
+        '<ir_version: 8, opset_import: ["": 17]>'
+        "g () => (float16[1] y) { y = Constant<value = float16[1] {15360}>() }"
+    )
+    path = tools.scratch / "model.onnxtxt"
+    path.write_text(onnx.printer.to_text(model))
+    assert [finding["rule"] for finding in tools.lint(path)] == ["invalid-payload"]

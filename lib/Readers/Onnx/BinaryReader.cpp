@@ -114,12 +114,7 @@ static bool isTensor(Bytes bytes, const Outline &tensor) {
   return hasData || damage;
 }
 
-static std::optional<OnnxMessage> identify(const MappedFile &file) {
-  Bytes bytes = file.bytes();
-  bool isNamedOnnx = file.path().ends_with_insensitive(".onnx");
-  if (bytes.size() > 4 && loadAt<uint32_t>(bytes.data()) == bytes.size() - 4 &&
-      isModel(Outline(bytes.drop_front(4)), isNamedOnnx))
-    return OnnxMessage{OnnxRoot::Model, bytes.drop_front(4), "length-prefixed"};
+static std::optional<OnnxMessage> identify(Bytes bytes, bool isNamedOnnx) {
   Outline outline(bytes);
   if (isModel(outline, isNamedOnnx))
     return OnnxMessage{OnnxRoot::Model, bytes};
@@ -129,6 +124,18 @@ static std::optional<OnnxMessage> identify(const MappedFile &file) {
   if (isTensor(bytes, outline))
     return OnnxMessage{OnnxRoot::Tensor, bytes};
   return std::nullopt;
+}
+
+static std::optional<OnnxMessage> identify(const MappedFile &file) {
+  Bytes bytes = file.bytes();
+  bool isNamedOnnx = file.path().ends_with_insensitive(".onnx");
+  if (bytes.size() > 4 && loadAt<uint32_t>(bytes.data()) == bytes.size() - 4) {
+    if (std::optional<OnnxMessage> message = identify(bytes.drop_front(4), isNamedOnnx)) {
+      message->encoding = "length-prefixed";
+      return message;
+    }
+  }
+  return identify(bytes, isNamedOnnx);
 }
 
 static bool matches(const MappedFile &file) { return identify(file).has_value(); }

@@ -261,7 +261,9 @@ AttributeProto::AttributeType SyntaxParser::parseItem(AttributeProto &attribute,
   if (!isQuoted && !wantsGraph && startsType(word)) {
     TypeProto type;
     parseType(word, type);
-    if (llvm::is_contained({",", ">", "]"}, peek())) {
+    // onnx.printer gives only the type of a tensor whose data it cannot print.
+    bool wantsTensor = attribute.type() == Proto::TENSOR || attribute.type() == Proto::TENSORS;
+    if (!wantsTensor && llvm::is_contained({",", ">", "]"}, peek())) {
       *(inList ? attribute.add_type_protos() : attribute.mutable_tp()) = type;
       return inList ? Proto::TYPE_PROTOS : Proto::TYPE_PROTO;
     }

@@ -70,9 +70,11 @@ static void inferRotaryEmbedding(ShapeContext &c) {
   Heads heads = headsOf(c, 0, "input", "num_heads");
   c.expectShape(3, "the tensor of positions", {Dim(), heads.length});
   c.expectWithin(3, "a position", 0, c.in(1).dim(0) - 1);
-  Dim rotated =
-      c.integer("rotary_embedding_dim") != 0 ? c.size("rotary_embedding_dim") : heads.size;
-  c.same(c.in(1).dim(-1), floorDiv(rotated, 2), "the caches hold {} angles, but {} pairs rotate");
+  // ONNX Runtime also takes caches for the whole head when only a part of it rotates.
+  Dim angles = c.in(1).dim(-1);
+  if (Dim part = c.size("rotary_embedding_dim"); provablyDiffer(angles, floorDiv(heads.size, 2)))
+    c.same(angles, floorDiv(part.isStatic() ? part : heads.size, 2),
+           "the caches hold {} angles, but {} pairs rotate");
   if (!c.mayBeOmitted(3) && c.expectRank(1, "the cosine cache", c.has(3) ? 2 : 3))
     c.expectShape(2, "the sine cache", c.in(1).dims());
   inferSameShape(c);
