@@ -43,7 +43,7 @@ def weights(count, declaration, operator):
     return [*lines, f"%y = {operator}({', '.join(f'%w{i}' for i in range(count))})"]
 
 
-def calls(depth, width):
+def calls(depth, width, leaf=""):
     """Functions that each call the next `width` times."""
 
     def call(level):
@@ -52,6 +52,7 @@ def calls(depth, width):
     def function(level):
         body = call(level + 1) if level < depth else "onnx.Neg(%v)"
         lines = " ".join(f"%r{i} = {body}" for i in range(width))
+        lines += leaf if level == depth else ""
         return f'function @F{level}(%v) -> (%r0) meta {{domain = "local"}} {{ {lines} }}'
 
     return model(
@@ -59,7 +60,7 @@ def calls(depth, width):
     )
 
 
-def native_calls(depth):
+def native_calls(depth, leaf=""):
     """Loops whose body runs two more."""
     loop = "circle.WHILE(%{}) {{cond_subgraph_index = @test, body_subgraph_index = @b{}}}"
     bodies = [
@@ -67,7 +68,7 @@ def native_calls(depth):
         f"%y = {loop.format('a', i + 1)} }}"
         for i in range(depth)
     ]
-    bodies += [f"body @b{depth}(%x: f32[1]) -> (%x) {{}}"]
+    bodies += [f"body @b{depth}(%x: f32[1]) -> (%x) {{ {leaf} }}"]
     bodies += ["body @test(%x: f32[1]) -> (%y) { %y = circle.LESS(%x, %x) }"]
     return model("model circle", f"%y = {loop.format('x', 0)}", graphs=bodies)
 
@@ -93,6 +94,10 @@ REFUSED = {
     "nested-branches": (branches(5000), "more than 100 deep"),
     "nested-loops": (native_calls(120), "more than 100 deep"),
     "inlining": (native_calls(40), "many times larger"),
+    "inlining-wide-nodes": (
+        native_calls(40, f"%sum = circle.ADD_N({','.join(['%x'] * 1000)})"),
+        "many times larger",
+    ),
     "splat": (model(ONNX, "%y = const f32[1000000000] splat(1.0)"), UNPACKING),
     "narrow-splat": (model(ONNX, "%y = const u4[500000000] splat(1)"), UNPACKING),
     "many-splats": (
@@ -141,6 +146,12 @@ STAY_SMALL = {
     ),
     "sparse": model(ONNX, "%y = const f32[100000,100000] sparse(f32[1] [2.0], i64[1] [3])"),
     "calls": calls(40, 2),
+    "calls-with-contents": calls(
+        40,
+        2,
+        " %a0 = const i64[128] splat(1)"
+        + "".join(f" %a{i + 1} = onnx.Neg(%a{i})" for i in range(60)),
+    ),
 }
 
 

@@ -1,5 +1,6 @@
 """Models of every format, damaged at random, and whole. `make fuzz` searches for longer."""
 
+import subprocess
 from itertools import pairwise
 
 import pytest
@@ -31,6 +32,11 @@ def test_findings_do_not_depend_on_threads(tools, seeds):
 
 
 def test_output_does_not_depend_on_addresses(tools, seeds):
+    def run(tool, *args, env):
+        done = subprocess.run([tools.bin / tool, *args], capture_output=True, env=env)
+        assert done.returncode in (0, 1)
+        return done.stdout, done.stderr
+
     # The allocator then takes every block from another place, in falling order.
     scattered = {"MALLOC_MMAP_THRESHOLD_": "0", "MALLOC_PERTURB_": "165"}
     models = [path for path in seeds if path.suffix != ".yaml"][::8]
@@ -42,5 +48,5 @@ def test_output_does_not_depend_on_addresses(tools, seeds):
             ["mginfo", "--output-format=json", model],
             ["mginfo", "--dot", model],
         ):
-            first, second = (tools.run(*command, status=(0, 1), env=e) for e in ({}, scattered))
-            assert (first.stdout, first.stderr) == (second.stdout, second.stderr), command
+            first, second = (run(*command, env=env) for env in ({}, scattered))
+            assert first == second, command

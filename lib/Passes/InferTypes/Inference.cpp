@@ -57,6 +57,15 @@ bool Inference::canEnter(const Graph &graph) const {
   return budget >= 0 && active.size() <= limits::nesting && !llvm::is_contained(active, &graph);
 }
 
+/// The steps that a wide node counts for beyond its own, by what was read and stored for it.
+static int64_t bulkOf(const Node &node) {
+  size_t items = node.operands().size();
+  for (const Value *result : node.results())
+    if (result)
+      items += 1 + result->dims().size() + result->contents().value_or(Shape()).size();
+  return int64_t(items / 4);
+}
+
 void Inference::inferNodes(Graph &graph) {
   budget -= 1 + graph.inputs().size() + graph.captures().size() + graph.declarations().size() +
             graph.outputs().size() + graph.numNodes();
@@ -66,9 +75,13 @@ void Inference::inferNodes(Graph &graph) {
     value->setType(nameExtents(*value, value->type()));
   }
   active.push_back(&graph);
-  for (Node *node : topologicalOrder(graph))
-    if (budget >= 0)
-      inferNode(*node);
+  for (Node *node : topologicalOrder(graph)) {
+    if (budget < 0)
+      break;
+    inferNode(*node);
+    if (active.size() > 1)
+      budget -= bulkOf(*node);
+  }
   active.pop_back();
 }
 

@@ -65,6 +65,7 @@ private:
   llvm::DenseSet<const Graph *> visited;
   /// Bounds inlining, which a few graphs that call each other twice would make exponential.
   uint64_t nodeBudget;
+  uint32_t countedValues = 0;
   Problems problems;
   llvm::DenseSet<std::pair<const Node *, Fault>> reported;
 };
