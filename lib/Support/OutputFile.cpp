@@ -146,6 +146,9 @@ Error OutputFile::status() const {
     return Error::success();
   if (failure == std::errc::is_a_directory)
     return malformed("cannot write '{}': it is a folder", path);
+  // Weights are written straight from the input's mapping.
+  if (failure == std::errc::bad_address)
+    return malformed("cannot write '{}': a file became shorter while it was being read", path);
   if (failure == std::errc::no_such_file_or_directory)
     return malformed("cannot write '{}': its folder does not exist", path);
   return malformed("cannot write '{}': {}", path, failure.message());
