@@ -66,6 +66,8 @@ struct Survey {
   std::vector<const Node *> annotated;
   /// Results that are declared with a dimension name which inference did not arrive at.
   std::vector<const Value *> renamed;
+  /// Nodes of two operands in which a dynamic extent lines up with a static one above 1.
+  std::vector<const Node *> unevenPairs;
   /// Graphs whose nodes may be out of order.
   std::vector<const Graph *> disordered;
 

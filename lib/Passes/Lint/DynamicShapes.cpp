@@ -36,7 +36,9 @@ struct FreeDims {
 
 private:
   void checkReshape(const Node &node);
-  void checkOperands(const Node &node);
+  void checkBroadcast(const Node &node, ArrayRef<Dim> other);
+  void checkConcat(const Node &node);
+  void requireEqual(const Node &node, Dim a, Dim b);
   void require(const Node &node, Dim dim, Dim size);
 };
 
@@ -126,15 +128,6 @@ void FreeDims::checkReshape(const Node &node) {
     baked.insert(symbol.expr());
 }
 
-/// Spares nearly every node of a large graph a closer look.
-static bool mayBake(const Node &node) {
-  const Value *first = node.operand(0), *second = node.operand(1);
-  if (node.operands().size() == 2 && first && second && first->dims() == second->dims())
-    return false;
-  // The old way to broadcast aligns shapes at a given axis.
-  return !node.attrs().get("broadcast");
-}
-
 /// Notes that \p node runs only if \p dim is \p size. The later axes of an image are left alone,
 /// since exporters routinely name its channels without promising that they may vary.
 void FreeDims::require(const Node &node, Dim dim, Dim size) {
@@ -148,40 +141,38 @@ void FreeDims::require(const Node &node, Dim dim, Dim size) {
     bakes.push_back({&node, dim, size});
 }
 
-void FreeDims::checkOperands(const Node &node) {
-  auto typeOf = [&](size_t operand) {
-    return node.operand(operand) ? node.operand(operand)->type() : Type();
-  };
-  auto listOf = [&](size_t operand, StringRef name) {
-    return node.operand(operand) ? node.operand(operand)->contents().value_or(Shape())
-                                 : toShape(node.attr(name).ints());
-  };
-  auto requireEqual = [&](Dim a, Dim b) {
-    require(node, a, b);
-    require(node, b, a);
-  };
-  Type first = typeOf(0);
-  StringRef name = node.op().name;
-  if (name == "Concat") {
-    int64_t axis = node.attr("axis").integer();
-    for (size_t operand = 1; operand < node.operands().size(); ++operand)
-      for (int64_t index = 0; index < first.rank(); ++index)
-        // An empty operand is skipped, whatever its other extents.
-        if (index != axis && index - first.rank() != axis && !first.dim(axis).is(0) &&
-            !typeOf(operand).dim(axis).is(0) && typeOf(operand).rank() == first.rank())
-          requireEqual(first.dim(index), typeOf(operand).dim(index));
-  } else if (name == "Squeeze") {
-    for (Dim axis : listOf(1, "axes"))
-      require(node, first.dim(axis.valueOr(INT32_MAX)), 1);
-  } else if (name == "LSTM" || name == "GRU" || name == "RNN") {
-    int64_t axis = node.attr("layout").integer() != 0 ? 0 : 1;
-    for (size_t state : {5, 6})
-      require(node, first.dim(axis), typeOf(state).dim(axis));
-  } else {
-    Shape second = name == "Expand" ? listOf(1, "shape") : Shape(typeOf(1).dims());
-    for (auto [a, b] : llvm::zip(llvm::reverse(first.dims()), llvm::reverse(second)))
-      if (!a.is(1) && !b.is(1))
-        requireEqual(a, b);
+static Type typeOf(const Node &node, size_t operand) {
+  return node.operand(operand) ? node.operand(operand)->type() : Type();
+}
+
+/// The second operand's elements, or those of the attribute that older versions take instead.
+static Shape listOf(const Node &node, StringRef name) {
+  return node.operand(1) ? node.operand(1)->contents().value_or(Shape())
+                         : toShape(node.attr(name).ints());
+}
+
+void FreeDims::requireEqual(const Node &node, Dim a, Dim b) {
+  require(node, a, b);
+  require(node, b, a);
+}
+
+void FreeDims::checkBroadcast(const Node &node, ArrayRef<Dim> other) {
+  for (auto [a, b] : llvm::zip(llvm::reverse(typeOf(node, 0).dims()), llvm::reverse(other)))
+    if (!a.is(1) && !b.is(1))
+      requireEqual(node, a, b);
+}
+
+void FreeDims::checkConcat(const Node &node) {
+  Type first = typeOf(node, 0);
+  int64_t axis = node.attr("axis").integer();
+  for (size_t operand = 1; operand < node.operands().size(); ++operand) {
+    Type part = typeOf(node, operand);
+    // An empty operand is skipped, whatever its other extents.
+    if (part.rank() != first.rank() || first.dim(axis).is(0) || part.dim(axis).is(0))
+      continue;
+    for (int64_t index = 0; index < first.rank(); ++index)
+      if (index != axis && index - first.rank() != axis)
+        requireEqual(node, first.dim(index), part.dim(index));
   }
 }
 
@@ -195,17 +186,30 @@ FreeDims::FreeDims(LintContext &lint) {
         origins.try_emplace(dim.expr(), Origin{input, axis});
   if (origins.empty())
     return;
-  lint.forEachNode(onnxDialect, {"Reshape"}, [&](const Node &node) {
-    if (!mayBeGuarded(node) && !lint.isFaulty(node))
-      checkReshape(node);
+  auto isChecked = [&](const Node &node) { return !mayBeGuarded(node) && !lint.isFaulty(node); };
+  auto forEach = [&](ArrayRef<StringRef> names, function_ref<void(const Node &)> check) {
+    lint.forEachNode(onnxDialect, names, [&](const Node &node) {
+      if (isChecked(node))
+        check(node);
+    });
+  };
+  forEach({"Reshape"}, [&](const Node &node) { checkReshape(node); });
+  forEach({"Concat"}, [&](const Node &node) { checkConcat(node); });
+  forEach({"Expand"}, [&](const Node &node) { checkBroadcast(node, listOf(node, "shape")); });
+  forEach({"Squeeze"}, [&](const Node &node) {
+    for (Dim axis : listOf(node, "axes"))
+      require(node, typeOf(node, 0).dim(axis.valueOr(INT32_MAX)), 1);
   });
-  lint.forEachNode(
-      onnxDialect,
-      {"Concat", "Squeeze", "LSTM", "GRU", "RNN", "Expand", "Add", "Sub", "Mul", "Div"},
-      [&](const Node &node) {
-        if (mayBake(node) && !mayBeGuarded(node) && !lint.isFaulty(node))
-          checkOperands(node);
-      });
+  forEach({"GRU", "LSTM", "RNN"}, [&](const Node &node) {
+    int64_t batch = node.attr("layout").integer() != 0 ? 0 : 1;
+    for (size_t state : {5, 6})
+      require(node, typeOf(node, 0).dim(batch), typeOf(node, state).dim(batch));
+  });
+  // The old way to broadcast aligns shapes at a given axis.
+  for (const Node *node : lint.analysis<Survey>().unevenPairs)
+    if (node->op().isOnnx && llvm::is_contained({"Add", "Sub", "Mul", "Div"}, node->op().name) &&
+        !node->attrs().get("broadcast") && isChecked(*node))
+      checkBroadcast(*node, typeOf(*node, 1).dims());
 }
 
 static void checkBakedDimensions(const Model &, LintContext &lint) {

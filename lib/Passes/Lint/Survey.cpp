@@ -89,6 +89,17 @@ static bool isRenamed(const Value &value) {
          declared != value.dims();
 }
 
+static bool isUnevenPair(ArrayRef<Value *> operands) {
+  if (operands.size() != 2 || !operands[0] || !operands[1])
+    return false;
+  ArrayRef<Dim> a = operands[0]->dims(), b = operands[1]->dims();
+  for (; !a.empty() && !b.empty(); a = a.drop_back(), b = b.drop_back())
+    if (a.back().isSymbolic() ? b.back().valueOr(1) > 1
+                              : b.back().isSymbolic() && a.back().valueOr(1) > 1)
+      return true;
+  return false;
+}
+
 static void surveyNode(const Node &node, Survey &survey) {
   bool isRead = false;
   bool isAnnotated = !node.meta.empty();
@@ -125,6 +136,8 @@ Survey::Survey(const Model &model) {
       surveyNode(node, *this);
       if (!hasNames)
         continue;
+      if (isUnevenPair(node.operands()))
+        unevenPairs.push_back(&node);
       nodeNames.add(node);
       for (const Value *result : node.results())
         if (result)
