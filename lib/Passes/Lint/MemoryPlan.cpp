@@ -26,10 +26,11 @@ struct Allocation {
   const Value *value;
 };
 
-/// Runs through one method in the order of its instructions, and finds writes to live bytes.
+/// Runs through each method in the order of its instructions, and finds writes to live bytes.
 class OverlapFinder {
 public:
-  explicit OverlapFinder(LintContext &lint) : lint(lint) {}
+  explicit OverlapFinder(LintContext &lint)
+      : lint(lint), times(lint.model().numNodeIds()), lastUse(lint.model().numValueIds()) {}
   void check(const Graph &method);
 
 private:
@@ -43,15 +44,18 @@ private:
   void number(const Graph &graph, unsigned depth);
   void extend(const Value *value, uint32_t time);
   void share(const Value *alias, const Value *source);
-  void sweep(const Graph &graph, Tenants &written);
-  void write(const Value &value, uint32_t time, Tenants &written);
+  /// What a branch writes is also noted in \p written.
+  void sweep(const Graph &graph, Tenants *written);
+  void write(const Value &value, uint32_t time, Tenants *written);
+  void settle(const Allocation &allocation, Tenants *written);
   void evict(const Allocation &allocation, function_ref<void(const Allocation &)> visit);
 
   LintContext &lint;
   uint32_t clock = 0;
-  llvm::DenseMap<const Node *, uint32_t> times;
+  /// By node id and by value id.
+  std::vector<uint32_t> times;
+  std::vector<uint32_t> lastUse;
   llvm::DenseMap<const Graph *, Span> spans;
-  llvm::DenseMap<const Value *, uint32_t> lastUse;
   /// Each alias with the value whose bytes it uses, in the order of definition.
   std::vector<std::pair<const Value *, const Value *>> aliases;
   /// The branches that do not run if the present one does.
@@ -72,7 +76,7 @@ static SmallVector<const Graph *, 2> bodiesOf(const Node &node) {
 
 void OverlapFinder::extend(const Value *value, uint32_t time) {
   if (value)
-    lastUse[value] = std::max(lastUse[value], time);
+    lastUse[value->id()] = std::max(lastUse[value->id()], time);
 }
 
 void OverlapFinder::share(const Value *alias, const Value *source) {
@@ -87,7 +91,7 @@ void OverlapFinder::number(const Graph &graph, unsigned depth) {
   for (const Value *capture : graph.captures())
     share(capture, capture->outer());
   for (const Node &node : graph.nodes()) {
-    uint32_t time = times[&node] = ++clock;
+    uint32_t time = times[node.id()] = ++clock;
     for (const Value *operand : node.operands())
       extend(operand, time);
     bool isLoop = node.op().name == "loop";
@@ -126,13 +130,13 @@ void OverlapFinder::evict(const Allocation &allocation,
   }
 }
 
-void OverlapFinder::write(const Value &value, uint32_t time, Tenants &written) {
+void OverlapFinder::write(const Value &value, uint32_t time, Tenants *written) {
   std::optional<Allocation> allocation = Allocation::of(value);
   if (!allocation)
     return;
   evict(*allocation, [&](const Allocation &victim) {
     // A kernel may write over an operand that it is the last to read.
-    uint32_t needed = lastUse.lookup(victim.value);
+    uint32_t needed = lastUse[victim.value->id()];
     if (needed <= time || llvm::any_of(alternatives, [&](Span other) {
           return needed > other.begin && needed <= other.end;
         }))
@@ -145,13 +149,18 @@ void OverlapFinder::write(const Value &value, uint32_t time, Tenants &written) {
       finding.note("that is a result of branch '{}', and a conditional does not copy its results",
                    victim.value->graph().name);
   });
-  tenants.insert({{allocation->arena, allocation->begin}, *allocation});
-  written.insert_or_assign({allocation->arena, allocation->begin}, *allocation);
+  settle(*allocation, written);
 }
 
-void OverlapFinder::sweep(const Graph &graph, Tenants &written) {
+void OverlapFinder::settle(const Allocation &allocation, Tenants *written) {
+  for (Tenants *map : {&tenants, written})
+    if (map)
+      map->insert_or_assign(map->end(), {allocation.arena, allocation.begin}, allocation);
+}
+
+void OverlapFinder::sweep(const Graph &graph, Tenants *written) {
   for (const Node &node : graph.nodes()) {
-    uint32_t time = times.lookup(&node);
+    uint32_t time = times[node.id()];
     SmallVector<const Graph *, 2> bodies = bodiesOf(node);
     // Only one branch runs, so what each leaves behind is put in place after all of them.
     std::vector<Allocation> survivors;
@@ -160,20 +169,19 @@ void OverlapFinder::sweep(const Graph &graph, Tenants &written) {
         continue;
       Tenants inside;
       alternatives.push_back(body == bodies.back() ? Span() : spans.lookup(bodies.back()));
-      sweep(*body, inside);
+      sweep(*body, &inside);
       alternatives.pop_back();
       for (const auto &[place, allocation] : inside)
         if (auto tenant = tenants.find(place);
             tenant != tenants.end() && tenant->second.value == allocation.value) {
           tenants.erase(tenant);
-          if (lastUse.lookup(allocation.value) > spans.lookup(bodies.back()).end)
+          if (lastUse[allocation.value->id()] > spans.lookup(bodies.back()).end)
             survivors.push_back(allocation);
         }
     }
     for (const Allocation &allocation : survivors) {
       evict(allocation, [](const Allocation &) {});
-      for (Tenants *map : {&tenants, &written})
-        map->insert_or_assign({allocation.arena, allocation.begin}, allocation);
+      settle(allocation, written);
     }
     for (const Value *result : node.results())
       if (result)
@@ -182,21 +190,24 @@ void OverlapFinder::sweep(const Graph &graph, Tenants &written) {
 }
 
 void OverlapFinder::check(const Graph &method) {
+  aliases.clear();
+  tenants.clear();
   number(method, 0);
   for (const Value *value : method.declarations())
     extend(value, clock);
   for (auto [alias, source] : llvm::reverse(aliases))
-    extend(source, lastUse.lookup(alias));
-  Tenants written;
+    extend(source, lastUse[alias->id()]);
   for (ArrayRef<Value *> values : {method.declarations(), method.inputs()})
     for (const Value *value : values)
-      write(*value, 0, written);
-  sweep(method, written);
+      write(*value, 0, nullptr);
+  sweep(method, nullptr);
 }
 
-static void checkOverlaps(const Graph &graph, LintContext &lint) {
-  if (graph.meta.get("arenas"))
-    OverlapFinder(lint).check(graph);
+static void checkOverlaps(const Model &model, LintContext &lint) {
+  std::optional<OverlapFinder> finder;
+  for (const Graph *graph : model.graphs())
+    if (graph->meta.get("arenas"))
+      (finder ? *finder : finder.emplace(lint)).check(*graph);
 }
 
 const Rule rules::memoryOverlap = {

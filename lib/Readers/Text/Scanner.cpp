@@ -15,7 +15,7 @@ void Scanner::skipSpace() {
     } else if (llvm::isSpace(rest.front())) {
       rest = rest.drop_front();
     } else if (rest.starts_with("//")) {
-      rest = rest.substr(rest.find('\n'));
+      rest = rest.drop_until([](char c) { return c == '\n' || c == '\r'; });
     } else {
       return;
     }
