@@ -331,7 +331,15 @@ Dim mg::minDim(Dim a, Dim b) { return extremum(Atom::Kind::Min, a, b); }
 Dim mg::maxDim(Dim a, Dim b) { return extremum(Atom::Kind::Max, a, b); }
 
 Dim mg::product(ArrayRef<Dim> dims) {
-  return std::accumulate(dims.begin(), dims.end(), Dim(1), [](Dim a, Dim b) { return a * b; });
+  Dim result = std::accumulate(dims.begin(), dims.end(), Dim(1), std::multiplies());
+  if (!result.is(0))
+    return result;
+  // A known count vouches for strides too, so a 0 must not hide an overflow among the others.
+  int64_t others = 1;
+  for (Dim dim : dims)
+    if (!dim.is(0) && llvm::MulOverflow(others, dim.valueOr(1), others))
+      return {};
+  return result;
 }
 
 bool mg::provablyDiffer(Dim a, Dim b) {
