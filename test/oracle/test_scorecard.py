@@ -10,7 +10,7 @@ import pytest
 SCORECARD = Path(__file__).parents[3] / "shared/tools/scorecard.py"
 SUITES = ["circle", "tflite", "onnx", "mslite", "executorch", "tengine", "onnx-backend", "defects"]
 #: How many cases of a row may fail. docs/accuracy.md gives the cause of each.
-MISSES = {"executorch convert": 1, "tengine quiet": 1}
+MISSES = {"executorch convert": 1}
 
 
 @pytest.mark.skipif(not SCORECARD.exists(), reason="there is no corpus")
