@@ -47,7 +47,7 @@ public:
   ArrayRef<Dim> dims() const { return {dimData, size_t(hasRank() ? numDims : 0)}; }
   /// A negative \p axis counts from the end.
   Dim dim(int64_t axis) const {
-    int64_t index = axis < 0 ? axis + numDims : axis;
+    int64_t index = axis < 0 && hasRank() ? axis + numDims : axis;
     return index >= 0 && index < numDims ? dimData[index] : Dim();
   }
   Dim numElements() const { return hasRank() ? product(dims()) : Dim(); }
