@@ -7,14 +7,21 @@
 #include "llvm/Support/MathExtras.h"
 
 #include <cstdlib>
+#include <malloc.h>
 #include <new>
 #include <sys/mman.h>
 
 #if !LLVM_ADDRESS_SANITIZER_BUILD
 
+static constexpr size_t hugePage = size_t(2) << 20;
+static constexpr size_t largeBlock = hugePage / 2;
+
+// Left to itself, malloc raises this threshold and keeps freed tables, which costs a third more
+// memory.
+[[maybe_unused]] static const int returnsLargeBlocks = ::mallopt(M_MMAP_THRESHOLD, largeBlock);
+
 static void *allocate(size_t size, size_t alignment) {
-  constexpr size_t hugePage = size_t(2) << 20;
-  bool isLarge = size >= hugePage / 2 && size < SIZE_MAX / 2;
+  bool isLarge = size >= largeBlock && size < SIZE_MAX / 2;
   if (isLarge)
     alignment = hugePage;
   void *block = alignment <= alignof(max_align_t)

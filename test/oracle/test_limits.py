@@ -2,6 +2,7 @@
 
 import resource
 
+import onnx
 import pytest
 
 MIB = 1 << 20
@@ -190,3 +191,11 @@ def test_long_chains_need_no_stack(tools, name):
     stack = MIB if name == "functions" else MIB // 4
     printed = run_everything(tools, CHAINS[name](), stack=stack, seconds=120)
     assert printed["mgconvert"] == printed["mgdiff"] == ""
+
+
+def test_too_many_opsets(tools):
+    imports = [onnx.helper.make_opsetid(f"domain{index}", 1) for index in range(4097)]
+    graph = onnx.helper.make_graph([], "main", [], [])
+    onnx.save(onnx.helper.make_model(graph, opset_imports=imports), tools.scratch / "m.onnx")
+    refusal = tools.run("mgopt", tools.scratch / "m.onnx", status=1)
+    assert "more than 4096 operator sets" in refusal.stderr

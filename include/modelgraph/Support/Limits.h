@@ -9,6 +9,8 @@ namespace mg::limits {
 inline constexpr unsigned rank = 64;
 /// Nesting of graphs, calls, types and attributes.
 inline constexpr unsigned nesting = 100;
+/// Operator sets that a model or a function imports. Look-ups scan them.
+inline constexpr unsigned opsets = 4096;
 /// Bytes of one tensor that has to be computed (unpacked, densified, folded) rather than mapped.
 inline constexpr uint64_t computedTensorBytes = uint64_t(4) << 30;
 /// Bytes that all loads of one model's computed tensors may come to, so that a small file is cheap

@@ -4,6 +4,7 @@
 #include "modelgraph/IR/Problem.h"
 
 #include "llvm/ADT/DenseSet.h"
+#include "llvm/ADT/MapVector.h"
 #include "llvm/ADT/SetVector.h"
 
 #include <cmath>
@@ -169,13 +170,17 @@ std::string Differ::compare(const Attribute &before, const Attribute &after) {
 
 void Differ::compareTables(Topic topic, StringRef subject, Attrs before, Attrs after,
                            const Node *node) {
-  llvm::SmallSetVector<StringRef, 8> names;
-  for (const NamedAttr &entry : llvm::concat<const NamedAttr>(before, after))
-    names.insert(entry.name);
-  for (StringRef name : names) {
+  llvm::SmallMapVector<StringRef, std::array<Attribute, 2>, 8> entries;
+  for (auto [side, table] : {std::pair(0, before), {1, after}})
+    for (const NamedAttr &entry : table)
+      if (Attribute &value = entries[entry.name][side]; !value)
+        value = entry.value;
+  for (auto &[name, values] : entries) {
     // Spelling out a default is no change.
-    Attribute from = node ? node->attr(name) : before.get(name);
-    Attribute to = node ? matching.partnerOf(*node)->attr(name) : after.get(name);
+    const AttrSchema *known =
+        node && node->schema() ? node->schema()->findAttribute(name) : nullptr;
+    Attribute from = values[0] || !known ? values[0] : known->defaultValue;
+    Attribute to = values[1] || !known ? values[1] : known->defaultValue;
     if (std::string change = compare(from, to); !change.empty())
       add(from.tensor() ? Topic::Weights : topic, Kind::Changed, "{} {}: {}", subject, name,
           change);

@@ -54,17 +54,25 @@ bool lint::definesName(const Value &value) {
 /// comes only later.
 static void findShadows(const Model &model, Survey &survey) {
   llvm::DenseMap<std::pair<const Graph *, StringRef>, const Value *> names;
+  // Null where a name has several bearers. Most have one, and need no walk through the scopes.
+  llvm::DenseMap<StringRef, const Value *> onlyBearer;
   llvm::DenseSet<const Graph *> indexed;
   for (const Graph *graph : model.graphs()) {
     if (!graph->owner)
       continue;
     if (const Graph &outer = graph->owner->graph(); indexed.insert(&outer).second)
       outer.forEachValue([&](const Value &value) {
-        if (definesName(value) && !value.name.empty())
-          names.try_emplace({&outer, value.name}, &value);
+        if (!definesName(value) || value.name.empty())
+          return;
+        names.try_emplace({&outer, value.name}, &value);
+        if (auto [bearer, isNew] = onlyBearer.try_emplace(value.name, &value); !isNew)
+          bearer->second = nullptr;
       });
   }
   auto findVisible = [&](const Value &inner) -> const Value * {
+    if (auto bearer = onlyBearer.find(inner.name);
+        bearer == onlyBearer.end() || bearer->second == &inner)
+      return nullptr;
     const Node *owner = inner.graph().owner;
     for (unsigned depth = 0; owner && depth < limits::nesting; ++depth) {
       const Value *outer = names.lookup({&owner->graph(), inner.name});

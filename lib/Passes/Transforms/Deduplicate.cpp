@@ -93,6 +93,11 @@ static bool isMergeable(const Node &node) {
       node.schema()->has(OpSchema::Random) || node.isOnnx("Dropout") || node.operands().empty() ||
       llvm::is_contained(node.results(), nullptr))
     return false;
+  // Equal constants are merged by now, so a node with one to itself has no twin.
+  if (llvm::any_of(node.operands(), [](const Value *operand) {
+        return operand && operand->kind() == Value::Kind::Constant && operand->hasOneUse();
+      }))
+    return false;
   // A runtime fuses an operator only with a DequantizeLinear of its own.
   if (node.isOnnx("DequantizeLinear") && !storedConstant(node.operand(0)))
     return false;

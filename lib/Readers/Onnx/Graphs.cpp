@@ -235,7 +235,7 @@ GraphDecoder::FunctionFields GraphDecoder::declareFunction(Bytes bytes) {
       function.nodes.push_back(field.bytes);
       break;
     case delimited(FunctionProto::kOpsetImportFieldNumber):
-      opsets.push_back(readOpset(field.bytes));
+      readOpset(field.bytes, opsets);
       break;
     case delimited(FunctionProto::kDomainFieldNumber):
       domain = field.text();

@@ -36,7 +36,7 @@ static void readModelProto(Bytes bytes, GraphDecoder &decoder) {
       graph.push_back(field.bytes);
       break;
     case delimited(ModelProto::kOpsetImportFieldNumber):
-      opsets.push_back(decoder.readOpset(field.bytes));
+      decoder.readOpset(field.bytes, opsets);
       break;
     case delimited(ModelProto::kTrainingInfoFieldNumber):
       training.push_back(decoder.byteTensor(field.bytes));

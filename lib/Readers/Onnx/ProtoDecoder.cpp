@@ -89,15 +89,16 @@ NamedAttr ProtoDecoder::readEntry(Bytes bytes) {
   return entry;
 }
 
-Opset ProtoDecoder::readOpset(Bytes bytes) {
-  Opset opset;
+void ProtoDecoder::readOpset(Bytes bytes, SmallVectorImpl<Opset> &opsets) {
+  if (opsets.size() == limits::opsets)
+    return fail(format("more than {} operator sets are imported", limits::opsets));
+  Opset &opset = opsets.emplace_back();
   for (const Field &field : fields(bytes)) {
     if (field.tag == delimited(onnx::OperatorSetIdProto::kDomainFieldNumber))
       opset.domain = field.text();
     else if (field.tag == varint(onnx::OperatorSetIdProto::kVersionFieldNumber))
       opset.version = int64_t(field.value);
   }
-  return opset;
 }
 
 /// What a TypeProto says that a Type cannot.

@@ -57,7 +57,7 @@ public:
   Attrs finish(Annotations &annotations);
   const Tensor *byteTensor(Bytes bytes);
   NamedAttr readEntry(Bytes bytes);
-  Opset readOpset(Bytes bytes);
+  void readOpset(Bytes bytes, SmallVectorImpl<Opset> &opsets);
 
   Type readType(Bytes bytes, Annotations &annotations);
   ValueInfo readValueInfo(Bytes bytes);

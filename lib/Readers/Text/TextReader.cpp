@@ -3,6 +3,7 @@
 #include "Text/LiteralParser.h"
 
 #include "modelgraph/Readers/Reader.h"
+#include "modelgraph/Support/Limits.h"
 #include "modelgraph/Support/Text.h"
 
 #include "llvm/ADT/SetVector.h"
@@ -84,6 +85,8 @@ ArrayRef<Opset> Parser::parseOpsets() {
     StringRef domain = string();
     expect("=");
     opsets.push_back({domain, integer()});
+    if (opsets.size() > limits::opsets)
+      fail("more than {} operator sets are imported", limits::opsets);
   });
   return model.saveArray<Opset>(opsets);
 }

@@ -3,6 +3,8 @@
 Run with -s for the share of values that have a shape, beside that of the onnx package.
 """
 
+import sys
+
 import numpy as np
 import onnx
 import pytest
@@ -85,4 +87,6 @@ def test_exported(tools, name, exporter):
     path = tools.scratch / "exported.onnx"
     example = network(name)
     example.export(path, dynamo=exporter == "dynamo")
-    check(tools, f"{name} ({exporter})", path, example.feeds)
+    # The newer exporter stores stack traces, and with them the paths of this machine.
+    leaks = sys.prefix.encode() in path.read_bytes()
+    check(tools, f"{name} ({exporter})", path, example.feeds, ["local-path"] if leaks else [])
