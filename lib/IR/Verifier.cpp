@@ -69,6 +69,13 @@ static void verifyAttribute(const NamedAttr &attr, const AttrSchema &known, Faul
 }
 
 void mg::verifySchema(const Node &node, const OpSchema &schema, FaultSink &sink) {
+  auto fillsPorts = [](ArrayRef<Value *> values, std::span<const PortSchema> ports) {
+    return values.size() == ports.size() && std::ranges::all_of(values, std::identity());
+  };
+  // Most nodes of a large graph are this plain.
+  if (node.attrs().empty() && schema.attributes.empty() &&
+      fillsPorts(node.operands(), schema.operands) && fillsPorts(node.results(), schema.results))
+    return;
   verifyPorts(node, schema.operands, node.operands(), "operand", sink);
   verifyPorts(node, schema.results, node.results(), "result", sink);
   SmallVector<const AttrSchema *, 16> seen;

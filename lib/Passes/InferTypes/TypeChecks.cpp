@@ -31,6 +31,13 @@ static std::string spell(const TypeSet &set) {
 static void checkPorts(const Node &node, std::span<const PortSchema> ports,
                        ArrayRef<Value *> values, FaultSink &sink, bool allowsAnyType = false) {
   const OpSchema &schema = *node.schema();
+  // Most nodes have one type variable, and tensors of one element type that it allows.
+  ElementType element = values.empty() || !values[0] ? ElementType::Unknown : values[0]->element();
+  if (schema.types.size() == 1 && schema.types[0].allows(element) &&
+      llvm::all_of(values, [&](const Value *value) {
+        return value && value->type().kind() == Type::Kind::Tensor && value->element() == element;
+      }))
+    return;
   SmallVector<const Value *, 4> bound(schema.types.size());
   for (auto [index, value] : llvm::enumerate(values)) {
     const PortSchema *port = OpSchema::portAt(ports, index);
