@@ -66,6 +66,17 @@ static void returnVariables(Graph &body, ArrayRef<Variables::Id> ids,
   body.setOutputs(outputs);
 }
 
+/// The first \p count results of an If or a Loop. The rest are the new values of \p changed.
+static Values takeResults(Values results, ArrayRef<Type> types, size_t count,
+                          ArrayRef<Variables::Id> changed, Variables &variables) {
+  for (auto [result, type] : llvm::zip(results, types))
+    result->setType(type);
+  for (auto [id, result] : llvm::zip(changed, llvm::drop_begin(results, count)))
+    variables.set(id, result);
+  results.truncate(count);
+  return results;
+}
+
 Values mg::build(OnnxBuilder &b, const IfSpec &branch, Variables &variables) {
   Value *condition = toCondition(b, branch.condition);
   if (std::optional<int64_t> known = condition->constantInt())
@@ -106,12 +117,7 @@ Values mg::build(OnnxBuilder &b, const IfSpec &branch, Variables &variables) {
   }
   Values results =
       b.ops("If", {condition}, types.size(), {{"then_branch", onTrue}, {"else_branch", onFalse}});
-  for (auto [result, type] : llvm::zip(results, types))
-    result->setType(type);
-  for (auto [id, result] : llvm::zip(changed, llvm::drop_begin(results, count)))
-    variables.set(id, result);
-  results.truncate(count);
-  return results;
+  return takeResults(std::move(results), types, count, changed.getArrayRef(), variables);
 }
 
 namespace {
@@ -216,12 +222,7 @@ Values LoopBuilder::build() {
   for (Variables::Id id : changed)
     operands.push_back(variables.get(id));
   Values results = b.ops("Loop", operands, types.size(), {{"body", body}});
-  for (auto [result, type] : llvm::zip(results, types))
-    result->setType(type);
-  for (auto [id, result] : llvm::zip(changed, llvm::drop_begin(results, count)))
-    variables.set(id, result);
-  results.truncate(count);
-  return results;
+  return takeResults(std::move(results), types, count, changed.getArrayRef(), variables);
 }
 
 Values mg::build(OnnxBuilder &b, const WhileSpec &loop, Variables &variables) {

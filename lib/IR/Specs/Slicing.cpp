@@ -1,5 +1,6 @@
 #include "modelgraph/IR/Specs/Slicing.h"
 
+#include "modelgraph/IR/Specs/Axes.h"
 #include "modelgraph/Support/Limits.h"
 
 #include <bit>
@@ -53,10 +54,6 @@ static int64_t countEntries(OnnxBuilder &b, ArrayRef<Value *> vectors) {
   return b.failed() ? 0 : length;
 }
 
-static Value *asVector(OnnxBuilder &b, Value *value) {
-  return value && value->rank() == 0 ? b.unsqueeze(value, {0}) : value;
-}
-
 /// A backward slice that begins before the first cell is empty, but ONNX moves its begin to that
 /// cell. Returns an \p end that makes up for it.
 static Value *endIfBeforeStart(OnnxBuilder &b, Value *x, int64_t axis, Value *begin, Value *end,
@@ -87,9 +84,9 @@ Value *mg::build(OnnxBuilder &b, const StridedSliceSpec &slice) {
   if (b.failed())
     return b.placeholder();
 
-  Selection begins(b, asVector(b, slice.begin));
-  Selection ends(b, asVector(b, slice.end));
-  Selection steps(b, asVector(b, slice.strides));
+  Selection begins(b, atLeastVector(b, slice.begin));
+  Selection ends(b, atLeastVector(b, slice.end));
+  Selection steps(b, slice.strides ? atLeastVector(b, slice.strides) : nullptr);
   Ints axes;
   Ints dropped;
   Ints added;
@@ -165,8 +162,8 @@ Value *mg::build(OnnxBuilder &b, const BlockSliceSpec &slice) {
   if (b.failed())
     return b.placeholder();
 
-  Selection begins(b, asVector(b, slice.begin));
-  Selection sizes(b, asVector(b, slice.size));
+  Selection begins(b, atLeastVector(b, slice.begin));
+  Selection sizes(b, atLeastVector(b, slice.size));
   Selection ends(b, nullptr);
   Ints axes;
   for (auto [entry, axis] : llvm::enumerate(allAxes)) {
@@ -217,7 +214,7 @@ Values mg::splitBySizes(OnnxBuilder &b, Value *input, int64_t axis, Value *sizes
           0);
     }
   }
-  return b.ops("Split", {input, asVector(b, sizes)}, count, {{"axis", axis}});
+  return b.ops("Split", {input, atLeastVector(b, sizes)}, count, {{"axis", axis}});
 }
 
 Values mg::splitEvenly(OnnxBuilder &b, Value *input, int64_t axis, size_t count) {

@@ -3,6 +3,7 @@
 #include "Tengine/Common.h"
 
 #include "modelgraph/IR/Specs/Arithmetic.h"
+#include "modelgraph/IR/Specs/Axes.h"
 #include "modelgraph/IR/Specs/Normalization.h"
 
 #include "llvm/ADT/Sequence.h"
@@ -69,10 +70,7 @@ Values decodeMvn(OpReader &op, OnnxBuilder &b) {
   return {fromChannelsFirst(b, y, layoutOf(op))};
 }
 
-/// Tengine has no scalars.
-static Value *atLeastVector(OnnxBuilder &b, Value *value) {
-  return value->rank() == 0 ? b.unsqueeze(value, {0}) : value;
-}
+// Tengine has no scalars, so a reduction gives at least a vector.
 
 Values decodeReduction(OpReader &op, OnnxBuilder &b) {
   StringRef name =
