@@ -8,12 +8,8 @@
 using namespace mg;
 namespace fs = llvm::sys::fs;
 
-struct MappedFile::Storage {
-  std::unique_ptr<llvm::MemoryBuffer> buffer;
-};
-
-MappedFile::MappedFile(StringRef path, std::unique_ptr<Storage> storage, Bytes contents)
-    : filePath(path), storage(std::move(storage)), contents(contents) {}
+MappedFile::MappedFile(StringRef path, std::unique_ptr<llvm::MemoryBuffer> buffer)
+    : filePath(path), buffer(std::move(buffer)), contents(asBytes(this->buffer->getBuffer())) {}
 
 MappedFile::~MappedFile() = default;
 
@@ -28,13 +24,10 @@ Expected<std::unique_ptr<MappedFile>> MappedFile::open(StringRef path) {
                                                    /*RequiresNullTerminator=*/false);
   if (!buffer)
     return malformed("cannot open the file: {}", buffer.getError().message());
-  Bytes contents = asBytes((*buffer)->getBuffer());
-  auto storage = std::make_unique<Storage>(Storage{std::move(*buffer)});
-  return std::unique_ptr<MappedFile>(new MappedFile(path, std::move(storage), contents));
+  return std::unique_ptr<MappedFile>(new MappedFile(path, std::move(*buffer)));
 }
 
 std::unique_ptr<MappedFile> MappedFile::fromMemory(StringRef path, StringRef contents) {
-  auto storage = std::make_unique<Storage>(Storage{llvm::MemoryBuffer::getMemBufferCopy(contents)});
-  Bytes copy = asBytes(storage->buffer->getBuffer());
-  return std::unique_ptr<MappedFile>(new MappedFile(path, std::move(storage), copy));
+  return std::unique_ptr<MappedFile>(
+      new MappedFile(path, llvm::MemoryBuffer::getMemBufferCopy(contents)));
 }

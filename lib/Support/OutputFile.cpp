@@ -18,11 +18,18 @@ namespace fs = llvm::sys::fs;
 
 static constexpr size_t bufferSize = 256 << 10;
 
-/// A pattern for names in the folder of \p file, so that renaming never crosses file systems.
-static std::string temporaryPattern(StringRef file) {
-  llvm::SmallString<128> pattern = llvm::sys::path::parent_path(file);
-  llvm::sys::path::append(pattern, ".modelgraph-%%%%%%%%.tmp");
-  return std::string(pattern);
+std::string mg::uniqueSibling(StringRef file, StringRef pattern) {
+  // The folder is no part of the pattern, since it may have a % of its own.
+  llvm::SmallString<32> name;
+  fs::createUniquePath(pattern, name, /*MakeAbsolute=*/false);
+  llvm::SmallString<128> sibling = llvm::sys::path::parent_path(file);
+  llvm::sys::path::append(sibling, name);
+  return std::string(sibling);
+}
+
+/// It lies beside \p file, so that renaming never crosses file systems.
+static std::string temporaryFor(StringRef file) {
+  return uniqueSibling(file, ".modelgraph-%%%%%%%%.tmp");
 }
 
 static std::string procPath(int descriptor) { return format("/proc/self/fd/{}", descriptor); }
@@ -39,8 +46,8 @@ static int openAnonymous([[maybe_unused]] StringRef folder) {
   return -1;
 }
 
-static std::error_code giveName(int descriptor, const char *name) {
-  if (::linkat(AT_FDCWD, procPath(descriptor).c_str(), AT_FDCWD, name, AT_SYMLINK_FOLLOW) != 0)
+static std::error_code hardLink(const std::string &file, const std::string &name) {
+  if (::linkat(AT_FDCWD, file.c_str(), AT_FDCWD, name.c_str(), AT_SYMLINK_FOLLOW) != 0)
     return llvm::errnoAsErrorCode();
   return {};
 }
@@ -105,10 +112,10 @@ std::error_code OutputFile::openBeside(StringRef file) {
   descriptor = openAnonymous(llvm::sys::path::parent_path(file));
   if (descriptor >= 0)
     return {};
-  llvm::SmallString<128> name;
-  if (std::error_code error = fs::createUniqueFile(temporaryPattern(file), descriptor, name))
+  std::string name = temporaryFor(file);
+  if (std::error_code error = fs::openFileForWrite(name, descriptor, fs::CD_CreateNew))
     return error;
-  temporary = name.str();
+  temporary = name;
   llvm::sys::RemoveFileOnSignal(temporary);
   return {};
 }
@@ -159,17 +166,24 @@ Error OutputFile::finish() {
   return status();
 }
 
+Error OutputFile::alsoName(StringRef other) {
+  std::string file = temporary.empty() ? procPath(descriptor) : temporary;
+  // Some file systems have no hard links.
+  if (hardLink(file, other.str()))
+    failure = fs::copy_file(file, other);
+  return status();
+}
+
 std::error_code OutputFile::publish() {
   if (temporary.empty()) {
     // Linking cannot replace a file, so an older one takes a detour through another name.
-    std::error_code error = giveName(descriptor, target.c_str());
+    std::error_code error = hardLink(procPath(descriptor), target);
     if (error != std::errc::file_exists)
       return error;
-    llvm::SmallString<128> name;
-    fs::createUniquePath(temporaryPattern(target), name, /*MakeAbsolute=*/false);
-    if ((error = giveName(descriptor, name.c_str())))
+    std::string name = temporaryFor(target);
+    if ((error = hardLink(procPath(descriptor), name)))
       return error;
-    temporary = name.str();
+    temporary = name;
   }
   // A network file system may report a full disk only now.
   if (::close(std::exchange(descriptor, -1)) != 0)
@@ -185,4 +199,13 @@ Error OutputFile::commit() {
   if (!failure && !target.empty())
     failure = publish();
   return status();
+}
+
+Error mg::writeFile(StringRef path, function_ref<Error(raw_ostream &)> write) {
+  Expected<std::unique_ptr<OutputFile>> file = OutputFile::create(path);
+  if (!file)
+    return file.takeError();
+  if (Error error = write(**file))
+    return error;
+  return (*file)->commit();
 }

@@ -4,6 +4,7 @@
 
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/ConvertUTF.h"
+#include "llvm/Support/JSON.h"
 #include "llvm/Support/Unicode.h"
 
 using namespace mg;
@@ -64,4 +65,15 @@ void mg::writeEscaped(raw_ostream &out, StringRef text, StringRef reserved) {
       out << "\\x" << llvm::hexdigit(uint8_t(first) >> 4) << llvm::hexdigit(first & 15);
     text = text.drop_front(std::max<size_t>(length, 1));
   }
+}
+
+std::string mg::escaped(StringRef text) {
+  std::string result;
+  llvm::raw_string_ostream out(result);
+  writeEscaped(out, text);
+  return result;
+}
+
+std::string mg::toUtf8(StringRef text) {
+  return llvm::json::isUTF8(text) ? text.str() : llvm::json::fixUTF8(text);
 }

@@ -2,15 +2,17 @@
 
 import os
 import resource
+import shutil
 import signal
 import subprocess
 import time
 from contextlib import suppress
+from itertools import count
 from pathlib import Path
 
 import pytest
 
-from support.lint_models import model, node, save, tensor, weight
+from support.lint_models import model, node, save, tensor, weight, with_dead
 
 SIZE = 1 << 20
 
@@ -32,13 +34,29 @@ def start(tools, tool, *args):
     return subprocess.Popen([tools.bin / tool, *args], **pipes)
 
 
-def test_a_fix_that_fills_the_disk(tools, source):
-    def limit():
-        resource.setrlimit(resource.RLIMIT_FSIZE, (SIZE, SIZE))
+def full_disk():
+    resource.setrlimit(resource.RLIMIT_FSIZE, (64, 64))
 
+
+def test_a_fix_that_fills_the_disk(tools, source):
     before = contents(tools.scratch)
-    done = tools.run("mglint", "--fix", source, status=1, preexec_fn=limit)
+    done = tools.run("mglint", "--fix", source, status=1, preexec_fn=full_disk)
     assert "the fixes were not saved" in done.stdout
+    assert contents(tools.scratch) == before
+
+
+def test_a_baseline_or_test_that_fills_the_disk(tools):
+    path = save(with_dead("a"), tools.scratch / "model.onnx")
+    tools.run("mglint", "--write-baseline", path, cwd=tools.scratch)
+    tools.run("mgopt", path, "--emit-checks", tools.scratch / "model.test")
+    save(with_dead("b"), path)
+    before = contents(tools.scratch)
+    for command in (
+        ["mglint", "--write-baseline", path],
+        ["mgopt", "--update-checks", "model.test"],
+    ):
+        done = tools.run(*command, status=(1, 2), preexec_fn=full_disk, cwd=tools.scratch)
+        assert "File too large" in done.stderr
     assert contents(tools.scratch) == before
 
 
@@ -87,6 +105,49 @@ def test_killed_while_writing(tools, options):
         process.kill()
     assert process.returncode == -signal.SIGKILL
     assert before.items() <= contents(folder).items()
+
+
+@pytest.mark.parametrize("mishap", ["signal=KILL", "error=EIO"])
+@pytest.mark.parametrize("is_first", [False, True], ids=["replacing", "first"])
+def test_stopped_at_each_step_of_publishing_a_pair(tools, mishap, is_first):
+    """The older model fits the new data, so a mixed pair would load and compute garbage."""
+    ports = [tensor("x", [256])], [tensor("y", [256])]
+    old, new = (
+        save(
+            model([node(op, ["x", "w"], ["y"])], [weight("w", [256], seed)], *ports),
+            tools.scratch / f"{op}.onnx",
+        )
+        for seed, op in enumerate(["Add", "Mul"])
+    )
+    folder = tools.scratch / "100% out"
+    output = folder / "model.onnx"
+    options = ["--external-data", "-o", output]
+
+    def holds(source):
+        done = tools.run("mgdiff", source, output, status=(0, 1, 2))
+        return done.returncode == 0 and done.stderr == ""
+
+    seen = set()
+    for call in "/^link", "/^rename", "/^unlink":
+        for step in count(1):
+            shutil.rmtree(folder, ignore_errors=True)
+            folder.mkdir()
+            if not is_first:
+                tools.run("mgconvert", old, *options)
+            strace = ["strace", "-o", "trace", "-e", f"inject={call}:{mishap}:when={step}"]
+            command = [*strace, tools.bin / "mgconvert", new, *options]
+            done = subprocess.run(command, cwd=tools.scratch, capture_output=True)
+            state = "new" if holds(new) else "old" if holds(old) else sorted(contents(folder))
+            assert state in ("old", "new") or (is_first and not output.exists())
+            assert state == "new" or done.returncode != 0
+            trace = (tools.scratch / "trace").read_text()
+            if "INJECTED" not in trace and "SIGKILL" not in trace:
+                break
+            seen.add(state == "new")
+        assert done.returncode == 0, done.stderr
+        assert sorted(contents(folder)) == ["model.onnx", "model.onnx.data"]
+        assert b"model.onnx.data" in output.read_bytes()
+    assert seen == ({False} if is_first else {False, True})
 
 
 @pytest.mark.parametrize(

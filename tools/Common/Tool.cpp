@@ -21,7 +21,9 @@ cl::OptionCategory &tool::options() {
 static cl::list<std::string> dataFiles("data", cl::value_desc("file"), cl::cat(tool::options()),
                                        cl::desc("A side file that does not lie beside the model"));
 
-ReadOptions tool::readOptions() { return {dataFiles}; }
+ReadOptions tool::readOptions(std::optional<int64_t> assumedOpset) {
+  return {dataFiles, assumedOpset};
+}
 
 /// Touching a mapped page that the file no longer has raises SIGBUS.
 static void reportShrunkenFile(int) {
@@ -43,6 +45,10 @@ void tool::parseCommandLine(int argc, char **argv, StringRef overview) {
 int tool::badUsage(StringRef message) {
   printDiagnostics({{toolName.str(), Severity::Error, "", message.str()}});
   return BadUsage;
+}
+
+int tool::fail(Error error, StringRef file) {
+  return printDiagnostics({mg::diagnose(std::move(error), file)});
 }
 
 Expected<std::string> tool::readText(StringRef path) {

@@ -20,8 +20,11 @@ void parseCommandLine(int argc, char **argv, StringRef overview);
 /// Prints "tool: error: message" and returns BadUsage.
 int badUsage(StringRef message);
 
-/// --data.
-ReadOptions readOptions();
+/// Prints \p error as one about \p file, and returns Failure.
+int fail(Error error, StringRef file);
+
+/// With the files of --data.
+ReadOptions readOptions(std::optional<int64_t> assumedOpset = {});
 
 /// The whole of a text file, as UTF-8.
 Expected<std::string> readText(StringRef path);

@@ -80,18 +80,11 @@ static Error checkOutputIsNew(const Model &model) {
 static Error write(const Model &model) {
   if (!StringRef(outputPath).ends_with(".mgir"))
     return writeOnnx(model, outputPath, OnnxOptions{externalData});
-  Expected<std::unique_ptr<OutputFile>> file = OutputFile::create(outputPath);
-  if (!file)
-    return file.takeError();
   // A lowered model declares no types of its own.
   bool isLowered = bool(model.meta.get("source_format"));
-  if (Error error = writeText(model, **file, {.fullWeights = true, .inferredTypes = isLowered}))
-    return error;
-  return (*file)->commit();
-}
-
-static int fail(Error error) {
-  return tool::printDiagnostics({diagnose(std::move(error), inputPath)});
+  return writeFile(outputPath, [&](raw_ostream &out) {
+    return writeText(model, out, {.fullWeights = true, .inferredTypes = isLowered});
+  });
 }
 
 static int run() {
@@ -103,18 +96,16 @@ static int run() {
   if (!options)
     return tool::badUsage(toString(options.takeError()));
 
-  ReadOptions readOptions = tool::readOptions();
-  readOptions.assumedOpset = options->opset;
-  Expected<std::unique_ptr<Model>> read = readModel(inputPath, readOptions);
+  Expected<std::unique_ptr<Model>> read = readModel(inputPath, tool::readOptions(options->opset));
   if (!read)
-    return fail(read.takeError());
+    return tool::fail(read.takeError(), inputPath);
   Model &model = **read;
   if (Error error = checkOutputIsNew(model))
-    return fail(std::move(error));
+    return tool::fail(std::move(error), inputPath);
   if (tool::printDiagnostics(summarize(convertToOnnx(model, *options))) != tool::Success)
     return tool::Failure;
   if (Error error = write(model))
-    return fail(std::move(error));
+    return tool::fail(std::move(error), inputPath);
   tool::exit(tool::Success); // Before the model is freed.
 }
 

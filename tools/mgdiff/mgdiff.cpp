@@ -65,7 +65,7 @@ int main(int argc, char **argv) {
   for (const std::string &path : {beforePath.getValue(), afterPath.getValue()}) {
     Expected<std::unique_ptr<Model>> model = readWhole(path);
     if (!model) {
-      tool::printDiagnostics({diagnose(model.takeError(), path)});
+      tool::fail(model.takeError(), path);
       tool::exit(tool::BadUsage);
     }
     models.push_back(std::move(*model));

@@ -16,11 +16,8 @@ static std::string label(ArrayRef<std::string> lines) {
   for (StringRef line : lines) {
     if (line.empty())
       continue;
-    std::string visible;
-    llvm::raw_string_ostream stream(visible);
-    if (line.size() > longestLine)
-      stream << "...";
-    writeEscaped(stream, line.take_back(longestLine));
+    std::string visible =
+        (line.size() > longestLine ? "..." : "") + escaped(line.take_back(longestLine));
     text += text.size() > 1 ? "\\n" : "";
     // Graphviz also expands HTML entities.
     for (char c : visible)

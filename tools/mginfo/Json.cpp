@@ -1,5 +1,7 @@
 #include "Summary.h"
 
+#include "modelgraph/Support/Text.h"
+
 #include "llvm/Support/JSON.h"
 
 #include <cmath>
@@ -7,9 +9,7 @@
 using namespace mg;
 namespace json = llvm::json;
 
-static json::Value text(StringRef bytes) {
-  return json::isUTF8(bytes) ? bytes.str() : json::fixUTF8(bytes);
-}
+static json::Value text(StringRef bytes) { return toUtf8(bytes); }
 
 /// JSON has no infinity.
 static json::Value number(std::optional<double> value) {
@@ -79,7 +79,7 @@ void tool::printJson(const Summary &summary, raw_ostream &out) {
   const Model &model = summary.model;
   json::Object opsets;
   for (const Opset &opset : model.opsets)
-    opsets[dialectOfDomain(opset.domain).str()] = opset.version;
+    opsets[toUtf8(dialectOfDomain(opset.domain))] = opset.version;
   auto entries = llvm::make_filter_range(
       model.graphs(), [](const Graph *graph) { return graph->kind == Graph::Kind::Entry; });
   json::Object object{

@@ -18,8 +18,7 @@ public:
   void add(ArrayRef<std::string> cells) {
     std::vector<std::string> &row = rows.emplace_back();
     for (auto [width, cell] : llvm::zip(widths, cells)) {
-      llvm::raw_string_ostream escaped(row.emplace_back());
-      writeEscaped(escaped, cell);
+      row.push_back(escaped(cell));
       width = std::max(width, widthOf(row.back()));
     }
   }

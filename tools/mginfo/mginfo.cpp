@@ -32,7 +32,7 @@ int main(int argc, char **argv) {
   tool::parseCommandLine(argc, argv, overview);
   Expected<std::unique_ptr<Model>> model = readModel(inputPath, tool::readOptions());
   if (!model)
-    tool::exit(tool::printDiagnostics({diagnose(model.takeError(), inputPath)}));
+    tool::exit(tool::fail(model.takeError(), inputPath));
   if (dot)
     tool::printDot(**model, llvm::outs());
   else if (outputFormat == OutputFormat::Json)

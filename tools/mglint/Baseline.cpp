@@ -1,14 +1,14 @@
 #include "Baseline.h"
 
 #include "Common/Tool.h"
-#include "Output.h"
 #include "Paths.h"
 
+#include "modelgraph/Support/Json.h"
 #include "modelgraph/Support/OutputFile.h"
+#include "modelgraph/Support/Text.h"
 
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/FileSystem.h"
-#include "llvm/Support/JSON.h"
 #include "llvm/Support/Path.h"
 
 using namespace mg;
@@ -24,11 +24,11 @@ Baseline::Identity Baseline::identify(const Diagnostic &diagnostic) {
   bool isNamed = !at.nodeName.empty() || !at.value.empty();
   return {diagnostic.rule,
           toString(diagnostic.severity).str(),
-          asUtf8(at.graph),
-          asUtf8(at.op),
-          asUtf8(at.nodeName),
-          asUtf8(at.value),
-          isNamed ? "" : asUtf8(diagnostic.message)};
+          toUtf8(at.graph),
+          toUtf8(at.op),
+          toUtf8(at.nodeName),
+          toUtf8(at.value),
+          isNamed ? "" : toUtf8(diagnostic.message)};
 }
 
 /// Exporters number the names that they make up, so one more node renames all that follow.
@@ -47,7 +47,7 @@ static Baseline::Identity withoutNumbers(Baseline::Identity identity) {
 }
 
 std::string Baseline::keyOf(StringRef file) const {
-  return asUtf8(relativePath(file, llvm::sys::path::parent_path(path)));
+  return toUtf8(relativePath(file, llvm::sys::path::parent_path(path)));
 }
 
 void Baseline::filter(StringRef file, Diagnostics &diagnostics) const {
@@ -88,20 +88,7 @@ Error Baseline::load() {
   Expected<std::string> text = readText(path);
   if (!text)
     return text.takeError();
-  // The parser recurses into each bracket, with no limit of its own.
-  constexpr int64_t deepest = 1000;
-  int64_t depth = 0;
-  bool isQuoted = false;
-  for (size_t at = 0; at < text->size() && depth < deepest; ++at) {
-    char character = (*text)[at];
-    at += character == '\\';
-    isQuoted ^= character == '"';
-    if (!isQuoted)
-      depth += (character == '[' || character == '{') - (character == ']' || character == '}');
-  }
-  if (depth >= deepest)
-    return malformed("this is not a baseline: it is nested too deeply");
-  Expected<json::Value> document = json::parse(*text);
+  Expected<json::Value> document = parseJson(*text);
   if (!document)
     return addContext(document.takeError(), "this is not a baseline");
 
@@ -127,11 +114,14 @@ Error Baseline::load() {
 }
 
 Error Baseline::save() const {
-  Expected<std::unique_ptr<OutputFile>> file = OutputFile::create(path);
-  if (!file)
-    return file.takeError();
-  // One sorted line for each finding keeps diffs and merges small.
-  raw_ostream &out = **file;
+  return writeFile(path, [&](raw_ostream &out) {
+    print(out);
+    return Error::success();
+  });
+}
+
+/// One sorted line for each finding keeps diffs and merges small.
+void Baseline::print(raw_ostream &out) const {
   out << "{\n  \"version\": " << formatVersion << ",\n  \"findings\": [";
   llvm::ListSeparator comma(",");
   for (const auto &[name, counts] : files) {
@@ -150,5 +140,4 @@ Error Baseline::save() const {
     }
   }
   out << "\n  ]\n}\n";
-  return (*file)->commit();
 }

@@ -30,6 +30,7 @@ public:
 
 private:
   std::string keyOf(StringRef file) const;
+  void print(raw_ostream &out) const;
 
   std::string path;
   std::map<std::string, std::map<Identity, int64_t>> files;

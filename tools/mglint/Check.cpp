@@ -7,7 +7,6 @@
 #include "Paths.h"
 
 #include "modelgraph/Passes/Lint/Linter.h"
-
 #include "modelgraph/Support/Limits.h"
 #include "modelgraph/Writers/OnnxWriter.h"
 #include "modelgraph/Writers/TextWriter.h"
@@ -59,7 +58,6 @@ public:
 private:
   Diagnostics check(std::unique_ptr<MappedFile> file);
   Diagnostics refuse(Error error, StringRef ruleName) const;
-  Expected<std::unique_ptr<Model>> read(std::unique_ptr<MappedFile> file) const;
   Findings lint(Model &model) const { return lintModel(model, settings.lint); }
   bool canFix(Model &model, ArrayRef<Finding> findings) const;
   size_t fix(Model &model, Findings findings);
@@ -84,12 +82,6 @@ Diagnostics Checker::refuse(Error error, StringRef ruleName) const {
   if (lint.ignored.contains(diagnostic.rule))
     return {};
   return {std::move(diagnostic)};
-}
-
-Expected<std::unique_ptr<Model>> Checker::read(std::unique_ptr<MappedFile> file) const {
-  ReadOptions readOptions = tool::readOptions();
-  readOptions.assumedOpset = settings.assumedOpset;
-  return readModel(std::move(file), readOptions);
 }
 
 /// A rule that the user turned off may be the one that knows the model to be broken.
@@ -144,7 +136,8 @@ Diagnostics Checker::check(std::unique_ptr<MappedFile> file) {
     report.skipped = true;
     return {};
   }
-  Expected<std::unique_ptr<Model>> read = this->read(std::move(file));
+  Expected<std::unique_ptr<Model>> read =
+      readModel(std::move(file), readOptions(settings.assumedOpset));
   if (!read)
     return refuse(read.takeError(), isPointer ? lfsRule : unreadableRule);
   Model &model = **read;

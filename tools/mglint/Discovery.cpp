@@ -97,19 +97,11 @@ static std::vector<std::string> modelsOfSideFile(StringRef file) {
     return models;
   };
 
-  std::string name = path::filename(file).lower();
-  // "model.onnx.data" and "model.onnx_data_2" belong to "model.onnx", "model.msw" to "model.ms".
-  for (auto [suffix, kept] : {std::pair<StringRef, size_t>(".onnx.data", 5),
-                              {".onnx_data", 5},
-                              {".onnx.meta", 5},
-                              {".msw", 3}}) {
-    StringRef bare = StringRef(name).rtrim("_0123456789");
-    if (!bare.ends_with(suffix))
-      continue;
-    StringRef model = file.drop_back(name.size() - bare.size() + suffix.size() - kept);
-    return fs::exists(model) ? std::vector{model.str()} : readers(siblings({".onnx", ".ms"}));
-  }
-  if (StringRef(name).ends_with(".ptd")) {
+  StringRef namesake =
+      file.ends_with_insensitive(".msw") ? file.drop_back() : onnxModelOfSideFile(file);
+  if (!namesake.empty())
+    return fs::exists(namesake) ? std::vector{namesake.str()} : readers(siblings({".onnx", ".ms"}));
+  if (file.ends_with_insensitive(".ptd")) {
     // A program does not name its data, so a damaged file may belong to any of them.
     std::vector<std::string> programs = siblings({".pte", ".bpte"});
     std::vector<std::string> users = readers(programs);

@@ -6,6 +6,7 @@
 #include "RuleDocs.h"
 
 #include "modelgraph/Passes/Lint/Linter.h"
+#include "modelgraph/Support/Text.h"
 
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/ADT/StringMap.h"
@@ -16,13 +17,9 @@ using namespace mg;
 using namespace mg::tool;
 namespace json = llvm::json;
 
-std::string tool::asUtf8(StringRef text) {
-  return json::isUTF8(text) ? text.str() : json::fixUTF8(text);
-}
-
 static void writeIfAny(json::OStream &out, StringRef key, StringRef text) {
   if (!text.empty())
-    out.attribute(key, asUtf8(text));
+    out.attribute(key, toUtf8(text));
 }
 
 static void writeLocation(json::OStream &out, const Location &location) {
@@ -39,16 +36,16 @@ static void writeLocation(json::OStream &out, const Location &location) {
 }
 
 static void writeFinding(json::OStream &out, const Diagnostic &diagnostic) {
-  out.attribute("file", asUtf8(diagnostic.file));
+  out.attribute("file", toUtf8(diagnostic.file));
   out.attribute("rule", diagnostic.rule);
   out.attribute("severity", toString(diagnostic.severity));
-  out.attribute("message", asUtf8(diagnostic.message));
+  out.attribute("message", toUtf8(diagnostic.message));
   out.attributeObject("location", [&] { writeLocation(out, diagnostic.location); });
   out.attributeArray("notes", [&] {
     for (const std::string &note : diagnostic.notes)
-      out.value(asUtf8(note));
+      out.value(toUtf8(note));
   });
-  out.attribute("hint", asUtf8(diagnostic.hint));
+  out.attribute("hint", toUtf8(diagnostic.hint));
   out.attribute("fixable", diagnostic.fixable);
 }
 
@@ -65,7 +62,7 @@ void tool::printJson(raw_ostream &stream, ArrayRef<FileReport> reports) {
       out.attributeArray(skipped ? "skipped" : "checked", [&] {
         for (const FileReport &report : reports)
           if (report.skipped == skipped)
-            out.value(asUtf8(report.path));
+            out.value(toUtf8(report.path));
       });
   });
   stream << '\n';
@@ -116,7 +113,7 @@ static json::Object sarifLocation(const Diagnostic &diagnostic) {
                     {"region", json::Object{{"startLine", std::max(position.line, 1U)},
                                             {"startColumn", std::max(position.column, 1U)}}}}}};
   if (std::string place = toString(diagnostic.location); !place.empty())
-    location["logicalLocations"] = json::Array{json::Object{{"fullyQualifiedName", asUtf8(place)}}};
+    location["logicalLocations"] = json::Array{json::Object{{"fullyQualifiedName", toUtf8(place)}}};
   return location;
 }
 

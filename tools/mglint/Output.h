@@ -37,7 +37,5 @@ void printJunit(raw_ostream &out, ArrayRef<FileReport> reports);
 
 /// The message, location, notes and hint on lines of their own, with control characters escaped.
 std::string longMessage(const Diagnostic &diagnostic);
-/// \p text with invalid sequences replaced.
-std::string asUtf8(StringRef text);
 
 } // namespace mg::tool

@@ -15,13 +15,6 @@ bool FileReport::fails() const {
   return llvm::any_of(diagnostics, [&](const Diagnostic &found) { return fails(found); });
 }
 
-static std::string escaped(StringRef text) {
-  std::string result;
-  llvm::raw_string_ostream out(result);
-  writeEscaped(out, text);
-  return result;
-}
-
 std::string tool::longMessage(const Diagnostic &diagnostic) {
   std::string text = escaped(diagnostic.message);
   auto addLine = [&](StringRef label, StringRef line) {

@@ -1,11 +1,8 @@
 #include "CheckLines.h"
 
-#include "llvm/ADT/SmallString.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/ADT/StringMap.h"
 #include "llvm/ADT/StringSet.h"
-#include "llvm/Support/CommandLine.h"
-#include "llvm/Support/StringSaver.h"
 
 #include <filesystem>
 
@@ -133,28 +130,32 @@ std::string tool::replaceChecks(StringRef test, StringRef printed) {
   return out;
 }
 
+/// LLVM's tokeniser is not used: it fills the caller's arena from code built without
+/// AddressSanitizer, which can then report the arena as poisoned.
 Expected<std::vector<std::string>> tool::readRunLine(StringRef test, StringRef testPath) {
-  StringRef command = test.split("// RUN: mgopt ").second.split('\n').first;
-  llvm::BumpPtrAllocator arena;
-  llvm::StringSaver saver(arena);
-  SmallVector<const char *> words;
-  llvm::cl::TokenizeGNUCommandLine(command, saver, words);
-  auto *pipe = llvm::find(words, StringRef("|"));
-  if (pipe == words.end() || !test.contains(generatedMarker))
-    return invalid("this is not a test that mgopt --emit-checks wrote");
-
+  constexpr StringLiteral foreign = "this is not a test that mgopt --emit-checks wrote";
+  if (!test.contains(generatedMarker))
+    return invalid("{}", foreign);
   std::string folder = (fs::path(testPath.str()).parent_path() / ".").string();
-  std::vector<std::string> arguments;
-  for (StringRef word : llvm::make_range(words.begin(), pipe)) {
-    std::string &argument = arguments.emplace_back();
-    while (!word.empty()) {
-      if (word.consume_front("%S")) {
-        argument += folder;
-        continue;
-      }
-      argument += word.front();
-      word = word.drop_front(word.starts_with("%%") ? 2 : 1);
+  std::vector<std::string> arguments = {""};
+  char quote = 0;
+  for (StringRef rest = test.split("// RUN: mgopt ").second.split('\n').first; !rest.empty();
+       rest = rest.substr(1)) {
+    char c = rest.front();
+    if (quote == 0 && c == '|') {
+      std::erase(arguments, "");
+      return arguments;
+    }
+    if (quote == 0 ? c == '\'' || c == '"' : c == quote) {
+      quote = quote == 0 ? c : '\0';
+    } else if (quote == 0 && llvm::isSpace(c)) {
+      arguments.emplace_back();
+    } else if (rest.starts_with("%S") || rest.starts_with("%%") || (quote == 0 && c == '\\')) {
+      rest = rest.drop_front();
+      arguments.back() += c == '%' && rest.starts_with('S') ? folder : rest.take_front().str();
+    } else {
+      arguments.back() += c;
     }
   }
-  return arguments;
+  return invalid("{}", foreign);
 }

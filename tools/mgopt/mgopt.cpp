@@ -54,9 +54,8 @@ static cl::opt<bool> verifyDiagnostics("verify-diagnostics",
 
 static Diagnostics process(std::unique_ptr<MappedFile> file, ArrayRef<const Pass *> passes,
                            const PassOptions &options, raw_ostream &out) {
-  ReadOptions readOptions = tool::readOptions();
-  readOptions.assumedOpset = options.opset;
-  Expected<std::unique_ptr<Model>> model = readModel(std::move(file), readOptions);
+  Expected<std::unique_ptr<Model>> model =
+      readModel(std::move(file), tool::readOptions(options.opset));
   if (!model)
     return {diagnose(model.takeError(), inputPath)};
   Problems problems = runPasses(**model, passes, options);
@@ -95,15 +94,11 @@ static int print(raw_ostream &out) {
   return tool::printDiagnostics(diagnostics);
 }
 
-static int fail(Error error, StringRef path) {
-  return tool::printDiagnostics({diagnose(std::move(error), path)});
-}
-
 /// Runs the command in the RUN line of \p test, and saves the test with checks for its output.
 static int saveTest(const std::string &path, StringRef test, char *program) {
   Expected<std::vector<std::string>> arguments = tool::readRunLine(test, path);
   if (!arguments)
-    return fail(arguments.takeError(), path);
+    return tool::fail(arguments.takeError(), path);
   SmallVector<char *> argv = {program};
   for (std::string &argument : *arguments)
     argv.push_back(argument.data());
@@ -114,19 +109,17 @@ static int saveTest(const std::string &path, StringRef test, char *program) {
   llvm::raw_string_ostream stream(printed);
   if (int code = print(stream))
     return code;
-  Expected<std::unique_ptr<OutputFile>> file = OutputFile::create(path);
-  if (!file)
-    return fail(file.takeError(), path);
-  **file << tool::replaceChecks(test, printed);
-  if (Error error = (*file)->commit())
-    return fail(std::move(error), path);
-  return tool::Success;
+  Error error = writeFile(path, [&](raw_ostream &out) {
+    out << tool::replaceChecks(test, printed);
+    return Error::success();
+  });
+  return error ? tool::fail(std::move(error), path) : tool::Success;
 }
 
 static int createTest(ArrayRef<char *> argv) {
   std::string path = emitChecks;
   if (llvm::sys::fs::exists(path))
-    return fail(invalid("the file exists; use --update-checks on it, or remove it"), path);
+    return tool::fail(invalid("the file exists; use --update-checks on it, or remove it"), path);
   std::vector<std::string> options;
   if (!noMeta)
     options.emplace_back("--no-meta");
@@ -154,7 +147,7 @@ static int run(ArrayRef<char *> argv) {
     return print(llvm::outs());
   std::string path = inputPath;
   Expected<std::string> test = tool::readText(path);
-  return test ? saveTest(path, *test, argv[0]) : fail(test.takeError(), path);
+  return test ? saveTest(path, *test, argv[0]) : tool::fail(test.takeError(), path);
 }
 
 int main(int argc, char **argv) {

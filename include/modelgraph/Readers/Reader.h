@@ -20,6 +20,8 @@ Expected<std::unique_ptr<Model>> readModel(std::unique_ptr<MappedFile> file,
 /// Whether the content claims to be a model. It may still be damaged.
 bool looksLikeModel(const MappedFile &file);
 bool isLfsPointer(const MappedFile &file);
+/// The model that a weight file or a Unity asset descriptor is named after, or empty.
+StringRef onnxModelOfSideFile(StringRef path);
 
 /// A row of the detection table in lib/Readers/Formats.def.
 struct FileFormat {

@@ -4,6 +4,10 @@
 
 #include <memory>
 
+namespace llvm {
+class MemoryBuffer;
+} // namespace llvm
+
 namespace mg {
 
 /// A file's bytes, mapped read-only so that weights cost no private memory.
@@ -23,11 +27,10 @@ public:
   StringRef text() const;
 
 private:
-  struct Storage;
-  MappedFile(StringRef path, std::unique_ptr<Storage> storage, Bytes contents);
+  MappedFile(StringRef path, std::unique_ptr<llvm::MemoryBuffer> buffer);
 
   std::string filePath;
-  std::unique_ptr<Storage> storage;
+  std::unique_ptr<llvm::MemoryBuffer> buffer;
   Bytes contents;
 };
 

@@ -26,6 +26,8 @@ public:
   /// Flushes and reports a failed write, without publishing. Files that belong together should all
   /// be finished before the first is committed.
   Error finish();
+  /// Gives a finished file the further name \p other, which must be new. It outlasts this object.
+  Error alsoName(StringRef other);
   Error commit();
 
 private:
@@ -47,5 +49,11 @@ private:
   uint64_t written = 0;
   std::error_code failure;
 };
+
+/// Creates the file, has \p write fill it, and commits it unless that fails.
+Error writeFile(StringRef path, function_ref<Error(raw_ostream &)> write);
+
+/// A path in the folder of \p file, named by \p pattern with a random digit for each %.
+std::string uniqueSibling(StringRef file, StringRef pattern);
 
 } // namespace mg

@@ -16,5 +16,9 @@ std::string textPrefix(Bytes file, size_t limit = 4096);
 /// bidirectional overrides and invalid UTF-8 become \n, \t or \xHH. So do the bytes of \p reserved,
 /// by a backslash before them.
 void writeEscaped(raw_ostream &out, StringRef text, StringRef reserved = "");
+std::string escaped(StringRef text);
+
+/// \p text with anything that is not UTF-8 replaced.
+std::string toUtf8(StringRef text);
 
 } // namespace mg

@@ -144,8 +144,7 @@ static Error readBinary(const MappedFile &file, const ReadOptions &options, Mode
   return readOnnxMessage(identify(file).value_or(OnnxMessage()), options, model);
 }
 
-/// The model that a weight file or a Unity asset descriptor belongs to, or empty.
-static StringRef modelOfSideFile(StringRef path) {
+StringRef mg::onnxModelOfSideFile(StringRef path) {
   // Large exports go on with .onnx_data_1 and so forth.
   if (StringRef stem = path.rtrim("0123456789"); stem.ends_with_insensitive(".onnx_data_"))
     path = stem.drop_back();
@@ -155,10 +154,10 @@ static StringRef modelOfSideFile(StringRef path) {
   return {};
 }
 
-static bool isSideFile(const MappedFile &file) { return !modelOfSideFile(file.path()).empty(); }
+static bool isSideFile(const MappedFile &file) { return !onnxModelOfSideFile(file.path()).empty(); }
 
 static Error readOwner(const MappedFile &file, const ReadOptions &options, Model &model) {
-  model.path = modelOfSideFile(file.path());
+  model.path = onnxModelOfSideFile(file.path());
   auto read = [&]() -> Error {
     Expected<std::unique_ptr<MappedFile>> owner = MappedFile::open(model.path);
     if (!owner)

@@ -1,6 +1,7 @@
 #include "Onnx/ModelEncoder.h"
 
 #include "modelgraph/Support/Limits.h"
+#include "modelgraph/Support/Text.h"
 #include "modelgraph/Support/Version.h"
 
 #include "onnx/onnx.pb.h"

@@ -1,15 +1,12 @@
 #include "Onnx/OnnxNames.h"
 
 #include "modelgraph/IR/Queries.h"
+#include "modelgraph/Support/Text.h"
 
 #include "llvm/ADT/SmallString.h"
 #include "llvm/Support/JSON.h"
 
 using namespace mg;
-
-std::string mg::toUtf8(StringRef text) {
-  return llvm::json::isUTF8(text) ? text.str() : llvm::json::fixUTF8(text);
-}
 
 StringRef OnnxNames::Namespace::invent(StringRef stem, llvm::BumpPtrAllocator &arena) {
   for (unsigned &count = counts[stem];;) {

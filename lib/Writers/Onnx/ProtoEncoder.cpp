@@ -2,6 +2,8 @@
 
 #include "Onnx/ProtoEncoder.h"
 
+#include "modelgraph/Support/Text.h"
+
 #include "onnx/onnx.pb.h"
 
 using namespace mg;
@@ -17,16 +19,6 @@ void ProtoEncoder::startWriting(OutputFile &modelFile, OutputFile *dataFile) {
   file = &modelFile;
   data = dataFile;
   dataOffset = 0;
-}
-
-void ProtoEncoder::fail(Error error) {
-  ModelError cause = ModelError::take(std::move(error));
-  if (!failure)
-    failure = std::move(cause);
-}
-
-Error ProtoEncoder::takeError() {
-  return failure ? makeError(failure->kind, failure->message) : Error::success();
 }
 
 void ProtoEncoder::writeText(int number, StringRef text) {
@@ -190,10 +182,11 @@ void ProtoEncoder::writeStoredBytes(const Tensor &tensor, StringRef name) {
 void ProtoEncoder::writeExternalData(const Tensor &tensor, StringRef name, uint64_t size) {
   // Runtimes map a tensor that begins on a page. A small one is not worth the padding.
   uint64_t offset = llvm::alignTo(dataOffset, size >= 16 * pageSize ? pageSize : 64);
-  load(tensor, name, [&](Bytes bytes) {
-    data->write_zeros(offset - dataOffset);
-    data->writeBytes(bytes);
-  });
+  if (data || wire.isMeasuring())
+    load(tensor, name, [&](Bytes bytes) {
+      data->write_zeros(offset - dataOffset);
+      data->writeBytes(bytes);
+    });
   dataOffset = offset + size;
   writeEntry(TensorProto::kExternalDataFieldNumber, "location", dataLocation);
   writeEntry(TensorProto::kExternalDataFieldNumber, "offset", std::to_string(offset));

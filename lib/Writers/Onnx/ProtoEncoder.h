@@ -4,6 +4,8 @@
 #include "Onnx/OnnxNames.h"
 #include "Onnx/WireWriter.h"
 
+#include "modelgraph/Support/StickyError.h"
+
 namespace mg {
 
 /// Encodes the messages that name no values. Errors are sticky.
@@ -16,9 +18,9 @@ public:
 
   uint64_t modelSize() const { return wire.size(); }
   uint64_t dataSize() const { return dataOffset; }
-  /// Ends the pass that measures.
+  /// Ends the pass that measures. Without \p data, external tensors are only referred to.
   void startWriting(OutputFile &file, OutputFile *data);
-  Error takeError();
+  Error takeError() { return status.takeError(); }
 
 protected:
   /// Writes prose, which in a converted model has yet to be made UTF-8.
@@ -39,8 +41,10 @@ protected:
   /// An empty \p name stands for the one in the tensor's meta.
   void writeTensor(int number, const Tensor &tensor, StringRef name = {});
 
-  void fail(Error error);
-  bool failed() const { return failure || (file && file->failed()) || (data && data->failed()); }
+  void fail(Error error) { status.check(std::move(error)); }
+  bool failed() const {
+    return status.failed() || (file && file->failed()) || (data && data->failed());
+  }
   void needIrVersion(int64_t version) { leastIrVersion = std::max(leastIrVersion, version); }
 
   const Model &model;
@@ -61,7 +65,7 @@ private:
   OutputFile *file = nullptr;
   OutputFile *data = nullptr;
   uint64_t dataOffset = 0;
-  std::optional<ModelError> failure;
+  StickyError status;
 };
 
 } // namespace mg

@@ -208,8 +208,8 @@ void LiteralPrinter::printData(const Tensor &tensor) {
       return printBytes(tensor, data->bytes());
     std::string reason = llvm::toString(data.takeError());
     printQuoted(out << "missing(", reason);
-    if (options.fullWeights && failure.empty())
-      failure = reason;
+    if (options.fullWeights)
+      status.check(invalid("{}", reason));
     break;
   }
   out << ')';
@@ -292,8 +292,4 @@ void LiteralPrinter::printDict(Attrs entries) {
     printAttribute(entry.value);
   });
   out << '}';
-}
-
-Error LiteralPrinter::takeError() {
-  return failure.empty() ? Error::success() : invalid("{}", failure);
 }

@@ -1,6 +1,7 @@
 // The parts of textual IR below a line: names, types, tensors and attributes.
 #pragma once
 
+#include "modelgraph/Support/StickyError.h"
 #include "modelgraph/Writers/TextWriter.h"
 
 #include "llvm/ADT/DenseMap.h"
@@ -32,7 +33,7 @@ public:
   void printGraphName(const Graph &graph) { graphNames.print(out << '@', &graph, graph.name); }
 
   /// The first failure to load weights that were asked for in full.
-  Error takeError();
+  Error takeError() { return status.takeError(); }
 
 private:
   void printAttribute(const Attribute &attribute);
@@ -46,7 +47,7 @@ private:
   raw_ostream &out;
   const TextOptions &options;
   NameTable graphNames;
-  std::string failure;
+  StickyError status;
 };
 
 } // namespace mg
