@@ -1,5 +1,6 @@
 """Hand-built ExecuTorch programs convert to what NumPy computes."""
 
+import json
 import random
 
 import numpy as np
@@ -101,6 +102,21 @@ def test_data_file_outside_the_folder_must_be_named(tools):
     path = write(tools, pte_cases.external(), "folder/model.pte")
     tools.run("mgconvert", path, "-o", tools.scratch / "refused.onnx", status=1)
     assert tools.lint(path, "--data", outside) == []
+
+
+def test_faults_of_data_files_are_one_rule(tools):
+    path = write(tools, pte_cases.external())
+    misfit = write(tools, pte.data_file({"w": WEIGHTS.T.copy()}), "misfit.ptd")
+    for options in [], ["--data", misfit]:
+        assert [finding["rule"] for finding in tools.lint(path, *options)] == ["external-data"]
+
+
+def test_another_programs_data_file_does_not_count(tools):
+    path = write(tools, pte_cases.external())
+    own = write(tools, pte.data_file({"w": WEIGHTS}), "model.ptd")
+    write(tools, pte.data_file({"w": -WEIGHTS}), "other.ptd")
+    summary = json.loads(tools.run("mginfo", "--output-format=json", path).stdout)
+    assert summary["file_bytes"] == path.stat().st_size + own.stat().st_size
 
 
 def test_data_files_that_disagree(tools):

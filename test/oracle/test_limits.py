@@ -1,18 +1,28 @@
 """What docs/limits.md promises: every tool answers within a cap on memory, time, disk and stack."""
 
+import io
+import os
 import resource
+import zipfile
 
+import numpy as np
 import onnx
 import pytest
+
+from support import lint_models, lite, mslite, pte, pte_cases, tengine
 
 MIB = 1 << 20
 ONNX = 'model onnx opset("" = 21, "local" = 1)'
 
 
-def run_everything(tools, text, *, stack=8 * MIB, seconds=30):
-    """Returns what each tool printed. A tool that passes a cap dies of a signal, and so fails."""
+def run_everything(tools, text, **caps):
     path = tools.scratch / "model.mgir"
     path.write_text(text)
+    return run_capped(tools, path, **caps)
+
+
+def run_capped(tools, path, *, stack=8 * MIB, seconds=30, commands=None):
+    """Returns what each tool printed. A tool that passes a cap dies of a signal, and so fails."""
     caps = {"CPU": seconds, "FSIZE": 300 * MIB, "STACK": stack, "DATA": 1024 * MIB}
     if b"__asan_init" in (tools.bin / "mgopt").read_bytes():
         caps = {"CPU": 10 * seconds}
@@ -21,7 +31,7 @@ def run_everything(tools, text, *, stack=8 * MIB, seconds=30):
         for name, cap in caps.items():
             resource.setrlimit(getattr(resource, f"RLIMIT_{name}"), (cap, cap))
 
-    commands = {
+    commands = commands or {
         "mglint": ["--target=onnxruntime"],
         "mgopt": [],
         "mginfo": [],
@@ -100,6 +110,7 @@ REFUSED = {
         "many times larger",
     ),
     "splat": (model(ONNX, "%y = const f32[1000000000] splat(1.0)"), UNPACKING),
+    "one-tensor": (model(ONNX, "%y = const f32[2000000000] splat(1.0)"), "limit of 4294967296"),
     "narrow-splat": (model(ONNX, "%y = const u4[500000000] splat(1)"), UNPACKING),
     "many-splats": (
         model(ONNX, *weights(40, "const f64[20000000] splat({}.0)", "onnx.Sum")),
@@ -193,9 +204,162 @@ def test_long_chains_need_no_stack(tools, name):
     assert printed["mgconvert"] == printed["mgdiff"] == ""
 
 
-def test_too_many_opsets(tools):
-    imports = [onnx.helper.make_opsetid(f"domain{index}", 1) for index in range(4097)]
-    graph = onnx.helper.make_graph([], "main", [], [])
-    onnx.save(onnx.helper.make_model(graph, opset_imports=imports), tools.scratch / "m.onnx")
-    refusal = tools.run("mgopt", tools.scratch / "m.onnx", status=1)
-    assert "more than 4096 operator sets" in refusal.stderr
+def test_long_integer_tensors_are_not_followed(tools):
+    def shape_after(count):
+        text = model(
+            ONNX,
+            f"%a = const i64[{count}] splat(3)",
+            "%b = onnx.Neg(%a)",
+            "%c = onnx.Neg(%b)",
+            "%first = const i64[1] [0]",
+            "%shape = onnx.Gather(%c, %first)",
+            "%y = onnx.ConstantOfShape(%shape)",
+        )
+        run_everything(tools, text)
+        printed = tools.text(tools.scratch / "model.mgir", "--passes=infer-types")
+        return printed.split("ConstantOfShape(%shape) : ")[1].split()[0]
+
+    assert shape_after(128) == "f32[3]" != shape_after(129)
+
+
+def onnx_bytes(nodes=(), **fields):
+    return lint_models.model(list(nodes), **fields).SerializeToString()
+
+
+def many_opsets():
+    proto = lint_models.with_dead()
+    proto.opset_import.extend(onnx.helper.make_opsetid(f"d{index}", 1) for index in range(4096))
+    return proto.SerializeToString()
+
+
+def many_graphs():
+    graphs = [onnx.helper.make_graph([], "body", [], [])] * 65
+    return onnx_bytes([lint_models.node("Choose", [], ["y"], bodies=graphs)])
+
+
+def nested_onnx_graphs():
+    graph = b""
+    for _ in range(200):
+        graph = pte_cases.message((1, pte_cases.message((5, pte_cases.message((6, graph))))))
+    return pte_cases.message((1, 8), (7, graph))
+
+
+def lite_sum(*, shape=(1,), name="x", operands=1, repeats=1):
+    built = lite.Model()
+    graph = built.main
+    graph.outputs(graph.op("ADD_N", [graph.input(shape, name=name)] * operands))
+    operator = graph.table.operators[0]
+    pack, packed = operator.Pack, []
+    operator.Pack = lambda builder: (packed or packed.append(pack(builder)) or packed)[0]
+    graph.table.operators *= repeats
+    return built.to_bytes()
+
+
+def mslite_sum(*, shape=(1,), name="x", operands=1):
+    built = mslite.Model()
+    graph = built.main
+    graph.outputs(graph.op("AddN", *[graph.parameter(dims=shape, name=name)] * operands))
+    return built.to_bytes()
+
+
+def tengine_sum(*, shape=(1,), name="x", operands=1, repeats=1):
+    built = tengine.Model()
+    result = built.op(3, [built.input(shape, name=name)] * operands)
+    built.tensors += [built.tensors[0]] * (repeats - 1)
+    return built.to_bytes(result)
+
+
+def pte_sum(*, shape=(1,), name="x", operands=1):
+    method = pte.Method()
+    weight = method.constant(np.zeros(1, np.float32), key=name)
+    method.input(shape)
+    return pte.program(method.returning(*[weight] * operands))
+
+
+LONG_NAME = {"name": "x" * 100_000, "operands": 20_000}
+SHARING = "describes far more data than it holds"
+REFUSED_FILES = {
+    "opsets.onnx": (many_opsets, "more than 4096 operator sets"),
+    "graphs.onnx": (many_graphs, "more than 64 graphs"),
+    "nesting.onnx": (nested_onnx_graphs, "more than 100 deep"),
+    "rank.onnx": (lambda: onnx_bytes(inputs=[lint_models.tensor("x", [1] * 65)]), "limit of 64"),
+    "rank.tflite": (lambda: lite_sum(shape=[1] * 65), "limit of 64"),
+    "rank.ms": (lambda: mslite_sum(shape=[1] * 65), "limit of 64"),
+    "rank.pte": (lambda: pte_sum(shape=[1] * 65), "limit of 64"),
+    "rank.tmfile": (lambda: tengine_sum(shape=[1] * 65), "limit of 64"),
+    "shared.tflite": (lambda: lite_sum(operands=20_000, repeats=20_000), SHARING),
+    "shared.tmfile": (lambda: tengine_sum(name="x" * 100_000, repeats=20_000), "overlap"),
+    "name.tflite": (lambda: lite_sum(**LONG_NAME), SHARING),
+    "name.ms": (lambda: mslite_sum(**LONG_NAME), SHARING),
+    "name.pte": (lambda: pte_sum(**LONG_NAME), SHARING),
+    "name.tmfile": (lambda: tengine_sum(**LONG_NAME), "overlap"),
+}
+
+
+@pytest.mark.parametrize("name", REFUSED_FILES)
+def test_unreadable(tools, name):
+    build, message = REFUSED_FILES[name]
+    path = tools.scratch / name
+    path.write_bytes(build())
+    for printed in run_capped(tools, path, seconds=5).values():
+        assert message in printed
+
+
+def with_hole(path, start, size):
+    """A file that is mostly zeros, and takes no room."""
+    path.write_bytes(start)
+    os.truncate(path, len(start) + size)
+    return path
+
+
+def test_json_that_is_too_large(tools):
+    path = with_hole(tools.scratch / "model.json", b'{"operator_codes": [', 500 * MIB)
+    for printed in run_capped(tools, path, seconds=5).values():
+        assert "more than 500 MiB" in printed
+
+
+def test_output_that_is_too_large(tools):
+    """Strings cannot go to a side file."""
+    size, start = 2048 * MIB, b""
+    tensor = onnx.TensorProto(name="y", dims=[1], data_type=onnx.TensorProto.STRING)
+    whole = lint_models.model([], outputs=[lint_models.tensor("y", [1], tensor.data_type)])
+    # Each level ends with the next: string_data in an initializer, in a graph, in a model.
+    for tag, before in (0x32, tensor.SerializeToString()), (0x2A, b""), (0x3A, b""):
+        start = before + bytes([tag]) + pte_cases.varint(len(start) + size) + start
+    path = with_hole(tools.scratch / "model.onnx", whole.SerializeToString() + start, size)
+    plain = {"mgconvert": ["-o", tools.scratch / "out.onnx"]}
+    assert "limit of 2 GiB" in run_capped(tools, path, seconds=5, commands=plain)["mgconvert"]
+    assert not (tools.scratch / "out.onnx").exists()
+
+
+def test_deep_flexbuffer_options_stay_bytes(tools):
+    def printed(depth):
+        built, options = lite.Model(), 1
+        for _ in range(depth):
+            options = {"a": options}
+        built.main.outputs(built.main.op("Own", [built.main.input([1])], custom=options))
+        return run_capped(tools, built.save(tools.scratch / "m.tflite"), seconds=5)["mgopt"]
+
+    assert "{a = 1}" in printed(48)
+    assert "custom_options = " in printed(49)
+
+
+def test_attachments_are_bounded(tools):
+    file = io.BytesIO(lite_sum())
+    with zipfile.ZipFile(file, "a", zipfile.ZIP_DEFLATED) as archive:
+        for index in range(1025):
+            archive.writestr(f"file{index}", "a" * (MIB if index < 8 else 1))
+    path = tools.scratch / "model.tflite"
+    path.write_bytes(file.getvalue())
+    printed = run_capped(tools, path, seconds=5)["mgopt"]
+    assert printed.count("attachment:") == 4
+    assert "file1023 = 1" in printed
+    assert "file1024" not in printed
+
+
+def test_deep_index_of_a_core_ml_payload(tools):
+    """The brackets in its strings must not hide how deep it is."""
+    path = tools.scratch / "model.pte"
+    index = b"[" + b'["]",' * 200_000
+    path.write_bytes(pte_cases.delegated("CoreMLBackend", index[::-1], [[2]], [([2],)]))
+    assert "does not end in an index" in run_capped(tools, path, seconds=5)["mgopt"]

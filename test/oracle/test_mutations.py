@@ -1,11 +1,14 @@
 """Models of every format, damaged at random, and whole. `make fuzz` searches for longer."""
 
+import os
 import subprocess
 from itertools import pairwise
 
+import numpy as np
 import pytest
 from conftest import BIN
 
+from support import lite
 from support.seeds import write_seeds
 
 
@@ -29,6 +32,31 @@ def test_findings_do_not_depend_on_threads(tools, seeds):
         for jobs in (1, 2, 7)
     }
     assert len(reports) == 1
+
+
+def test_large_weights_do_not_depend_on_threads(tools):
+    """Only large weights are split among threads, whose number follows the usable cores."""
+    built = lite.Model()
+    graph = built.main
+    weights = np.random.default_rng(0).standard_normal((256, 3, 3, 1024), np.float32)
+    weights[[7, 250], 1, 1, 5] = np.nan
+    operands = [
+        graph.input([1, 3, 3, 1024]),
+        graph.const(weights),
+        graph.const(weights[:, 0, 0, 0]),
+    ]
+    strides = lite.options("Conv2D", strideW=1, strideH=1)
+    graph.outputs(graph.op("CONV_2D", operands, table=strides))
+    path = built.save(tools.scratch / "model.tflite")
+
+    def results(cores):
+        options = {"preexec_fn": lambda: os.sched_setaffinity(0, cores)}
+        tools.run("mgconvert", path, "-o", tools.scratch / "out.onnx", **options)
+        findings = tools.run("mglint", path, status=1, **options).stdout
+        return findings, (tools.scratch / "out.onnx").read_bytes()
+
+    cores = os.sched_getaffinity(0)
+    assert results(cores) == results([min(cores)])
 
 
 def test_output_does_not_depend_on_addresses(tools, seeds):

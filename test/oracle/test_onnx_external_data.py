@@ -3,6 +3,7 @@
 import onnx
 import pytest
 
+from support import lint_models
 from support import onnx_messages as messages
 from support.onnx_messages import canonical
 
@@ -82,6 +83,24 @@ def test_data_elsewhere_must_be_named(tools):
     change_reference(path, location=str(other))
     assert "outside the model's folder" in refusal(tools, path)
     assert converts(tools, path, "--data", other)
+
+
+def test_named_files_of_one_name_are_not_mixed_up(tools):
+    weights = [lint_models.weight(name, [256], seed) for seed, name in enumerate("ab")]
+    nodes = [lint_models.node("Add", ["a", "b"], ["y"])]
+    proto = lint_models.model(nodes, weights, outputs=[lint_models.tensor("y", [256])])
+    expected = canonical(proto)
+    files = [tools.scratch / "away" / name / "w.bin" for name in "ab"]
+    for stored, file in zip(proto.graph.initializer, files, strict=True):
+        file.parent.mkdir(parents=True)
+        file.write_bytes(stored.raw_data)
+        onnx.external_data_helper.set_external_data(stored, f"{stored.name}/w.bin")
+        stored.ClearField("raw_data")
+    path = tools.scratch / "model.onnx"
+    path.write_bytes(proto.SerializeToString())
+    options = [f"--data={file}" for file in files]
+    assert canonical(onnx.load(tools.convert(path, *options))) == expected
+    assert "already stands for 'a/w.bin'" in tools.run("mglint", path, options[0], status=1).stdout
 
 
 def test_lfs_pointer_in_place_of_data(tools):

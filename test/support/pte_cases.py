@@ -186,13 +186,12 @@ def opaque():
     return pte.program(m.returning(m.delegate("QnnBackend", b"closed", *args, spec=b"\0\xff")))
 
 
+def varint(number):
+    return bytes([number]) if number < 128 else bytes([number & 127 | 128]) + varint(number >> 7)
+
+
 def message(*fields):
     """Protobuf from (number, value) pairs."""
-
-    def varint(number):
-        return (
-            bytes([number]) if number < 128 else bytes([number & 127 | 128]) + varint(number >> 7)
-        )
 
     encoded = b""
     for number, value in fields:

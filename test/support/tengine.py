@@ -79,7 +79,7 @@ class Model:
         self.node(code, inputs, outputs, params)
         return outputs[0]
 
-    def save(self, path, *outputs, devices=None):
+    def to_bytes(self, *outputs, devices=None):
         """devices maps a device's name to the results of the nodes that it runs."""
         partitions = [
             self.record(index, 0, 0, [self.producers[t] for t in results], 0, 0, self.string(name))
@@ -100,5 +100,8 @@ class Model:
         )
         root = self.record(self.source, 0, self.record(2 if partitions else 1, subgraph), 0)
         self.file[:12] = struct.pack("<4HI", 2, 0, 0, 0, root)
-        path.write_bytes(self.file)
+        return bytes(self.file)
+
+    def save(self, path, *outputs, devices=None):
+        path.write_bytes(self.to_bytes(*outputs, devices=devices))
         return path

@@ -22,9 +22,6 @@ static std::optional<StringRef> sideFileOf(const Tensor *tensor) {
     return std::nullopt;
   if (Attribute external = tensor->meta.get("external"))
     return external.dict().get("location").text();
-  // Each of the reader's messages about a key that it cannot resolve names the extension.
-  if (tensor->missingReason().contains(".ptd"))
-    return ".ptd";
   return std::nullopt;
 }
 

@@ -1,7 +1,6 @@
 // TFLite and Circle, in binary and as JSON.
 
 #include "Circle/Source.h"
-#include "SideFile.h"
 #include "circle/circle_bfbs_generated.h"
 #include "circle/circle_generated.h"
 #include "circle/tflite_bfbs_generated.h"
@@ -17,9 +16,9 @@ Bytes circle::binarySchema(Flavor flavor) {
 }
 
 Source::Source(Model &model, const ReadOptions &options, Bytes bytes, Flavor flavor)
-    : model(model), options(options), bytes(bytes), flavor(flavor),
-      root(*lite::tflite::GetModel(bytes.data())), schema(binarySchema(flavor).data()),
-      budget(bytes.size()), attributes(model, schema, bytes, budget) {
+    : model(model), bytes(bytes), flavor(flavor), root(*lite::tflite::GetModel(bytes.data())),
+      schema(binarySchema(flavor).data()), budget(bytes.size()),
+      attributes(model, schema, bytes, budget), sideFiles(model, options) {
   if (!isCircle())
     for (const lite::tflite::ExternalBuffer *entry : flat::items(root.external_buffers()))
       externalBuffers.try_emplace(entry->id(), entry);
@@ -39,21 +38,20 @@ Expected<Bytes> Source::buffer(uint32_t index) const {
   return entry ? payload(entry->data(), entry->offset(), entry->size()) : Bytes();
 }
 
-Expected<Bytes> Source::externalBuffer(uint32_t id) {
+StringRef Source::externalFile(uint32_t id) const {
   const lite::tflite::ExternalBuffer *entry = externalBuffers.lookup(id);
   const auto *group = entry ? flat::at(root.external_buffer_groups(), entry->group()) : nullptr;
-  if (!group)
+  return group ? flat::text(group->name()) : StringRef();
+}
+
+Expected<Bytes> Source::externalBuffer(uint32_t id) {
+  StringRef name = externalFile(id);
+  if (name.empty())
     return malformed("the model does not say where external buffer {} is", id);
-  StringRef name = flat::text(group->name());
-  const MappedFile *&file = sideFiles[name];
-  if (!file) {
-    Expected<std::unique_ptr<MappedFile>> opened = openSideFile(model.path, name, options);
-    if (!opened)
-      return opened.takeError();
-    file = &model.keep(std::move(*opened));
-  }
-  Expected<Bytes> data = slice(file->bytes(), entry->offset(), entry->length());
-  return data ? std::move(data) : addContext(data.takeError(), "'{}'", name);
+  if (Error error = budget.charge(name.size()))
+    return error;
+  const lite::tflite::ExternalBuffer *entry = externalBuffers.lookup(id);
+  return sideFiles.slice(name, entry->offset(), entry->length());
 }
 
 static Error read(Bytes bytes, Flavor flavor, const ReadOptions &options, Model &model) {

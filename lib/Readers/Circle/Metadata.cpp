@@ -1,7 +1,9 @@
 // What a model says about itself: its description, metadata entries and attached files.
 
 #include "Circle/Source.h"
+#include "Notes.h"
 #include "circle/metadata_bfbs_generated.h"
+#include "modelgraph/Support/Text.h"
 
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/ADT/StringSet.h"
@@ -44,8 +46,7 @@ static void writeJson(llvm::json::OStream &out, const Attribute &value) {
   case Kind::Int:
     return out.value(value.integer());
   default:
-    return out.value(llvm::json::isUTF8(value.text()) ? value.text().str()
-                                                      : llvm::json::fixUTF8(value.text()));
+    return out.value(toUtf8(value.text()));
   }
 }
 
@@ -117,8 +118,7 @@ Error MetadataReader::readEntry(StringRef name, Bytes data) {
   // Runtimes do not need it, so damage here does not stop the model from being read.
   if (name == "TFLITE_METADATA") {
     if (Error error = readModelMetadata(data))
-      source.notes.push_back(model.save(
-          format("TFLITE_METADATA is ignored: {}", ModelError::take(std::move(error)).message)));
+      addNote(model, format("TFLITE_METADATA is ignored: {}", toString(std::move(error))));
   } else if (StringRef text = asText(data).rtrim('\0'); isText(text)) {
     addText(name, text);
   } else if (keys.insert(name).second) {
@@ -149,8 +149,7 @@ Error MetadataReader::read() {
         std::pair("attachments", Attrs(sizes))})
     if (!entries.empty())
       meta.push_back({key, Attribute::ofDict(entries)});
-  if (!source.notes.empty())
-    meta.push_back({"notes", Attribute::ofList(source.notes)});
+  llvm::append_range(meta, model.meta);
   model.meta = model.clone(meta);
   return Error::success();
 }

@@ -1,6 +1,7 @@
 #include "Circle/Operators.h"
 
 #include "FlatBuffer/FlexBuffer.h"
+#include "Notes.h"
 
 #include "llvm/ADT/StringSwitch.h"
 
@@ -88,8 +89,7 @@ bool OperatorReader::fits(const reflection::Object &stored, const OperatorCode &
       (name == "UniqueOptions" && wanted == "InstanceNormOptions"))
     return true;
   if (noted.insert(code.op).second)
-    source.notes.push_back(
-        model.save(format("{} is stored with {}, which runtimes ignore", code.op->name, name)));
+    addNote(model, format("{} is stored with {}, which runtimes ignore", code.op->name, name));
   return false;
 }
 

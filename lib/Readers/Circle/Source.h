@@ -1,10 +1,8 @@
 #pragma once
 
 #include "FlatBuffer/Reflection.h"
+#include "SideFiles.h"
 #include "circle/tflite_generated.h"
-#include "modelgraph/Readers/Reader.h"
-
-#include "llvm/ADT/StringMap.h"
 
 namespace mg::circle {
 
@@ -33,21 +31,20 @@ public:
   Expected<Bytes> buffer(uint32_t index) const;
   /// The data of an entry of Model.external_buffers.
   Expected<Bytes> externalBuffer(uint32_t id);
+  /// The name of the file that holds it, or empty.
+  StringRef externalFile(uint32_t id) const;
 
   Model &model;
-  const ReadOptions &options;
   Bytes bytes;
   Flavor flavor;
   const lite::tflite::Model &root;
   flat::Schema schema;
   flat::Budget budget;
   flat::AttributeReader attributes;
-  /// For the user, once each.
-  llvm::SmallVector<Attribute> notes;
 
 private:
   llvm::DenseMap<uint64_t, const lite::tflite::ExternalBuffer *> externalBuffers;
-  llvm::StringMap<const MappedFile *> sideFiles;
+  SideFiles sideFiles;
 };
 
 /// Fills in the graphs, one for each subgraph.

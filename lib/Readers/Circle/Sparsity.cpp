@@ -137,10 +137,8 @@ static Expected<Levels> checkedLevels(Type type, Bytes values,
   if (!shape || llvm::any_of(*shape, [](int64_t extent) { return extent <= 0; }) ||
       bitWidth(element) == 0 || bitWidth(element) > 64 || denseSize.value_or(0) == 0)
     return invalid("{} cannot be sparse", type);
-  if (Error error = budget.charge(*denseSize / denseBytesPerCharge)) {
-    llvm::consumeError(std::move(error));
+  if (llvm::errorToBool(budget.charge(*denseSize / denseBytesPerCharge)))
     return invalid("{} would expand to {} bytes", plural(values.size(), "byte"), *denseSize);
-  }
   Expected<Levels> levels = readLevels(*shape, sparsity);
   if (!levels)
     return levels;
@@ -158,8 +156,8 @@ const Tensor *circle::readSparseTensor(Source &source, Type type, Bytes values,
   Model &model = source.model;
   Expected<Levels> levels = checkedLevels(type, values, sparsity, source.budget);
   if (!levels)
-    return model.missingTensor(type, format("its sparse encoding is wrong: {}",
-                                            ModelError::take(levels.takeError()).message));
+    return model.missingTensor(
+        type, format("its sparse encoding is wrong: {}", toString(levels.takeError())));
   // What is left out is a stored 0, even where the zero point is not.
   Tensor *tensor = model.computedTensor(
       type, [levels = std::move(*levels), element = type.element(), values](MutableBytes dense) {

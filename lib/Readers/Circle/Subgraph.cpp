@@ -104,7 +104,12 @@ Expected<Value *> SubgraphReader::create(int32_t index, Role role) {
 Expected<Value *> SubgraphReader::use(int32_t index, Role role) {
   if (!exists(index))
     return graph.addUndefined(graph.createValue(model.save(format("tensor {}", index))));
-  return slots[index].value ? slots[index].value : create(index, role);
+  Value *known = slots[index].value;
+  if (!known)
+    return create(index, role);
+  if (Error error = source.budget.charge(flat::costOfUse(known->name)))
+    return error;
+  return known;
 }
 
 Expected<Value *> SubgraphReader::define(int32_t index, Role role) {

@@ -134,7 +134,8 @@ Expected<const Tensor *> TensorReader::dataOf(const Entry &tensor) {
   if (!type)
     return type.takeError();
   if (!bytes)
-    return model.missingTensor(*type, ModelError::take(bytes.takeError()).message);
+    return missingExternal(model, *type, source.externalFile(tensor.external_buffer()),
+                           bytes.takeError());
   if (source.isCircle() &&
       reinterpret_cast<const lite::circle::Tensor &>(tensor).compression_type() !=
           lite::circle::CompressionType::NONE)

@@ -1,7 +1,7 @@
 // Kernel calls and Vulkan calls both pass every argument of a PyTorch signature by position.
 #pragma once
 
-#include "ExecuTorch/Context.h"
+#include "ExecuTorch/Status.h"
 
 namespace mg::executorch {
 
@@ -23,7 +23,10 @@ Value *createScalar(Graph &graph, Attribute literal);
 /// A list of integers: a literal, unless one of them is computed at run time.
 Argument makeIntList(Graph &graph, ArrayRef<Argument> items);
 
-template <typename T> Argument makeLiteralList(Model &model, const flatbuffers::Vector<T> *vector) {
+template <typename T>
+Argument makeLiteralList(Model &model, const flatbuffers::Vector<T> *vector, Status &status) {
+  if (!status.charge(flat::size(vector)))
+    return {};
   using Item = std::conditional_t<std::is_integral_v<T>, int64_t, double>;
   ArrayRef<Item> items = model.saveArray<Item>(llvm::to_vector_of<Item>(flat::items(vector)));
   if constexpr (std::is_integral_v<T>)

@@ -4,9 +4,8 @@
 #include "ExecuTorch/Delegates.h"
 #include "Onnx/Wire.h"
 
+#include "modelgraph/Support/Json.h"
 #include "modelgraph/Support/Limits.h"
-
-#include "llvm/Support/JSON.h"
 
 using namespace mg;
 using namespace mg::executorch;
@@ -111,20 +110,12 @@ private:
 } // namespace
 
 void CoreMLReader::readIndex() {
-  // The index is one object, with no braces in its strings but those of file names.
-  std::string index;
-  int64_t depth = 0;
-  int64_t deepest = 0;
-  for (char letter : llvm::reverse(asText(payload.bytes).rtrim('\0').take_back(1 << 20))) {
-    index.push_back(letter);
-    depth += int(letter == '{' || letter == '[') - int(letter == '}' || letter == ']');
-    deepest = std::max(deepest, depth);
-    if (depth <= 0)
-      break;
-  }
-  Expected<llvm::json::Value> parsed = deepest > limits::nesting || !status.charge(index.size())
-                                           ? nullptr
-                                           : llvm::json::parse(index);
+  StringRef tail = asText(payload.bytes).rtrim('\0').take_back(1 << 20);
+  if (!status.charge(tail.size()))
+    return;
+  std::string index = tail.str();
+  std::ranges::reverse(index);
+  Expected<llvm::json::Value> parsed = parseLeadingJson(index);
   const llvm::json::Object *root = parsed ? parsed->getAsObject() : nullptr;
   const llvm::json::Array *files = root ? root->getArray("nodes") : nullptr;
   llvm::consumeError(parsed.takeError());

@@ -41,5 +41,6 @@ struct GraphAndConstants {
 DelegateBody readXnnpack(const Payload &payload);
 DelegateBody readVulkan(const Payload &payload);
 DelegateBody readCoreML(const Payload &payload);
+DelegateBody readEthosU(const Payload &payload);
 
 } // namespace mg::executorch

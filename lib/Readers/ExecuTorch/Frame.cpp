@@ -247,6 +247,7 @@ Value *Frame::read(Slot slot) {
   if (!entry.current && !entry.initial)
     entry.initial = createInitial(source);
   Value *value = entry.current ? entry.current : entry.initial;
+  status.charge(flat::costOfUse(value->name));
   return source == slot ? value : view(value, slot);
 }
 
@@ -270,9 +271,7 @@ Argument Frame::argument(Slot slot) {
   const Entry &entry = entries[slot];
   if (entry.tensor || entry.current)
     return {{}, read(slot), {}};
-  auto literalList = [&](const auto *items) {
-    return status.charge(flat::size(items)) ? makeLiteralList(model, items) : Argument();
-  };
+  auto literalList = [&](const auto *items) { return makeLiteralList(model, items, status); };
   switch (kindOf(entry.stored)) {
   case KernelTypes::IntList:
   case KernelTypes::TensorList:

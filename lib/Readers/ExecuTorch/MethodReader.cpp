@@ -432,16 +432,14 @@ Error MethodReader::read() {
     if (output->name.empty())
       output->name = model.save(format("output_{}", position));
   method.setOutputs(outputs);
-  return status.take();
+  return status.takeError();
 }
 
-Expected<Graph *> executorch::readMethod(Program &program, const pte::ExecutionPlan &plan) {
+Error executorch::readMethod(Program &program, const pte::ExecutionPlan &plan) {
   StringRef name = flat::text(plan.name());
   if (Error error = program.budget.charge(name.size() + flat::size(plan.values()) +
                                           flat::size(plan.operators())))
     return error;
   Graph &method = program.model.createGraph(name, Graph::Kind::Entry);
-  if (Error error = MethodReader(program, plan, method).read())
-    return error;
-  return &method;
+  return MethodReader(program, plan, method).read();
 }

@@ -1,7 +1,8 @@
-// Data files (.ptd), and the look-up of constants by key.
+#include "ExecuTorch/NamedData.h"
 
-#include "ExecuTorch/Context.h"
-#include "SideFile.h"
+#include "ExecuTorch/Status.h"
+#include "ExecuTorch/Tensors.h"
+#include "SideFiles.h"
 
 #include "executorch/data_generated.h"
 
@@ -10,6 +11,8 @@
 
 using namespace mg;
 using namespace mg::executorch;
+
+char NamedDataError::ID = 0;
 
 namespace {
 
@@ -84,7 +87,7 @@ Expected<std::vector<Blob>> DataFileReader::read() {
     }
   }
   if (status.failed())
-    return status.take();
+    return status.takeError();
   return std::move(blobs);
 }
 
@@ -92,49 +95,52 @@ Expected<std::vector<Blob>> executorch::readDataFile(Bytes file, Model &model) {
   return DataFileReader(file, model).read();
 }
 
-static Expected<std::vector<Blob>> openDataFile(StringRef path, Model &model) {
+Error NamedData::addFile(StringRef path) {
   Expected<std::unique_ptr<MappedFile>> file = MappedFile::open(path);
   Expected<std::vector<Blob>> blobs =
       file ? readDataFile(model.keep(std::move(*file)).bytes(), model) : file.takeError();
   if (!blobs)
     return addContext(blobs.takeError(), "'{}'", path);
-  return blobs;
-}
-
-Error NamedData::addFile(StringRef path) {
-  Expected<std::vector<Blob>> blobs = openDataFile(path, model);
-  if (!blobs)
-    return blobs.takeError();
   for (const Blob &blob : *blobs)
     named.try_emplace(blob.key, blob);
   return Error::success();
 }
 
+Error NamedData::addNeighbour(StringRef name) {
+  Expected<std::string> path = locateBeside(programPath, name);
+  Expected<std::unique_ptr<MappedFile>> file = path ? MappedFile::open(*path) : path.takeError();
+  Expected<std::vector<Blob>> blobs =
+      file ? readDataFile((*file)->bytes(), model) : file.takeError();
+  if (!blobs)
+    return blobs.takeError();
+  for (const Blob &blob : *blobs)
+    if (auto &holders = (*neighbours)[blob.key]; holders.empty() || holders.back().fileName != name)
+      holders.push_back({name, blob});
+  unusedFiles[name] = std::move(*file);
+  return Error::success();
+}
+
 void NamedData::openNeighbours() {
   namespace fs = llvm::sys::fs;
-  neighbours.emplace();
   StringRef folder = llvm::sys::path::parent_path(programPath);
-  std::vector<std::string> paths;
-  std::error_code error;
-  for (fs::directory_iterator entry(folder.empty() ? "." : folder, error), end;
-       !error && entry != end; entry.increment(error))
+  std::vector<StringRef> names;
+  std::error_code failure;
+  for (fs::directory_iterator entry(folder.empty() ? "." : folder, failure), end;
+       !failure && entry != end; entry.increment(failure))
     if (StringRef(entry->path()).ends_with(".ptd") && fs::is_regular_file(entry->path()))
-      paths.push_back(entry->path());
-  llvm::sort(paths);
+      names.push_back(model.save(llvm::sys::path::filename(entry->path())));
+  llvm::sort(names);
 
-  for (const std::string &path : paths) {
-    StringRef name = model.save(llvm::sys::path::filename(path));
-    Expected<std::string> located = locateSideFile(programPath, name, {});
-    Expected<std::vector<Blob>> blobs =
-        located ? openDataFile(*located, model) : located.takeError();
-    if (!blobs) {
-      unreadable = format("; cannot read {}", toString(blobs.takeError()));
-      continue;
-    }
-    for (const Blob &blob : *blobs)
-      if (auto &holders = (*neighbours)[blob.key]; holders.empty() || holders.back().first != name)
-        holders.emplace_back(name, blob);
-  }
+  neighbours.emplace();
+  for (StringRef name : names)
+    if (Error error = addNeighbour(name))
+      unreadable = format("; cannot read '{}': {}", name, toString(std::move(error)));
+}
+
+Bytes NamedData::use(const Holder &holder) {
+  if (std::unique_ptr<MappedFile> &file = unusedFiles[holder.fileName])
+    model.keep(std::move(file));
+  return holder.blob.bytes;
 }
 
 static bool fits(const Blob &blob, Type wanted) {
@@ -144,25 +150,28 @@ static bool fits(const Blob &blob, Type wanted) {
 Expected<Bytes> NamedData::find(StringRef key, Type wanted) {
   if (auto entry = named.find(key); entry != named.end()) {
     if (!fits(entry->second, wanted))
-      return invalid("the data file holds '{}' as {}", key, entry->second.type);
+      return llvm::make_error<NamedDataError>(
+          format("the data file holds '{}' as {}", key, entry->second.type));
     return entry->second.bytes;
   }
   if (!neighbours)
     openNeighbours();
 
-  auto candidates = neighbours->lookup(key);
-  llvm::erase_if(candidates, [&](const auto &holder) { return !fits(holder.second, wanted); });
-  if (candidates.empty())
-    return invalid("no .ptd file beside the program holds '{}' (name one with --data){}", key,
-                   unreadable);
-  for (const auto &[name, blob] : candidates)
-    if (llvm::sys::path::stem(name) == llvm::sys::path::stem(programPath))
-      return blob.bytes;
-  const auto &[firstName, first] = candidates.front();
-  for (const auto &[name, blob] : llvm::drop_begin(candidates))
-    if (blob.bytes != first.bytes)
-      return invalid("'{}' and '{}' hold different data for '{}' (name one with --data)", firstName,
-                     name, key);
-  addOwn(key, first.bytes);
-  return first.bytes;
+  auto holders = neighbours->lookup(key);
+  llvm::erase_if(holders, [&](const Holder &holder) { return !fits(holder.blob, wanted); });
+  if (holders.empty())
+    return llvm::make_error<NamedDataError>(format(
+        "no .ptd file beside the program holds '{}' (name one with --data){}", key, unreadable));
+  for (const Holder &holder : holders)
+    if (llvm::sys::path::stem(holder.fileName) == llvm::sys::path::stem(programPath))
+      return use(holder);
+  Bytes first = use(holders.front());
+  for (const Holder &other : llvm::drop_begin(holders)) {
+    if (use(other) != first)
+      return llvm::make_error<NamedDataError>(
+          format("'{}' and '{}' hold different data for '{}' (name one with --data)",
+                 holders.front().fileName, other.fileName, key));
+  }
+  addOwn(key, first);
+  return first;
 }

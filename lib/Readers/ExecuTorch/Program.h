@@ -1,6 +1,8 @@
 #pragma once
 
-#include "ExecuTorch/Context.h"
+#include "ExecuTorch/NamedData.h"
+#include "ExecuTorch/Status.h"
+#include "ExecuTorch/Tensors.h"
 
 #include "executorch/program_generated.h"
 
@@ -40,6 +42,6 @@ struct Program {
   std::map<std::pair<const uint8_t *, bool>, DelegateBody> delegates;
 };
 
-Expected<Graph *> readMethod(Program &program, const pte::ExecutionPlan &plan);
+Error readMethod(Program &program, const pte::ExecutionPlan &plan);
 
 } // namespace mg::executorch

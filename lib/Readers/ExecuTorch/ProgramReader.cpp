@@ -2,6 +2,8 @@
 
 #include "ExecuTorch/Program.h"
 
+#include "modelgraph/Readers/Reader.h"
+
 #include "executorch/bundle_generated.h"
 
 using namespace mg;
@@ -60,11 +62,11 @@ static Error readProgram(Bytes file, StringRef path, const ReadOptions &options,
   for (const std::string &dataFile : options.dataFiles)
     status.check(program.namedData.addFile(dataFile));
   if (status.failed())
-    return status.take();
+    return status.takeError();
 
   for (const pte::ExecutionPlan *plan : flat::items(program.root.execution_plan()))
-    if (Expected<Graph *> method = readMethod(program, *plan); !method)
-      return addContext(method.takeError(), "method '{}'", flat::text(plan->name()));
+    if (Error error = readMethod(program, *plan))
+      return addContext(std::move(error), "method '{}'", flat::text(plan->name()));
   putMainMethodFirst(model);
   return Error::success();
 }

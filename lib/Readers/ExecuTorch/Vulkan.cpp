@@ -83,9 +83,7 @@ Value *VulkanReader::createValue(int64_t id) {
 Argument VulkanReader::single(int64_t id) {
   const vk::VkValue *value = stored(id);
   auto literal = [](Attribute attribute) { return Argument{attribute, {}, {}}; };
-  auto literalList = [&](const auto *items) {
-    return status.charge(flat::size(items)) ? makeLiteralList(model, items) : Argument();
-  };
+  auto literalList = [&](const auto *items) { return makeLiteralList(model, items, status); };
   switch (value ? value->value_type() : GraphTypes::Null) {
   case GraphTypes::Int:
     return literal(value->value_as_Int()->int_val());

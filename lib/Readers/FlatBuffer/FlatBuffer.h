@@ -83,6 +83,9 @@ private:
   uint64_t remaining;
 };
 
+/// A use of a value is an index in the file, but its whole name in text and in ONNX.
+inline uint64_t costOfUse(StringRef name) { return name.size() / 64; }
+
 /// A tensor of strings stored as an int32 count, count + 1 int32 offsets from the start, and the
 /// text. If \p data is not that, the tensor is Missing and says why.
 Expected<const Tensor *> readStringTensor(Model &model, Type type, Bytes data, Budget &budget);

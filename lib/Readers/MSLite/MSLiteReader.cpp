@@ -2,6 +2,7 @@
 
 #include "FlatBuffer/Reflection.h"
 #include "MSLite/Tensors.h"
+#include "Notes.h"
 #include "modelgraph/Readers/Reader.h"
 
 #include "mslite/mslite_bfbs_generated.h"
@@ -37,6 +38,7 @@ public:
 private:
   Error listSubgraphs();
   Error checkIndices(ArrayRef<int64_t> indices, size_t count, StringRef noun);
+  Error checkTensors(ArrayRef<int64_t> indices);
   Error readSubgraph(const Subgraph &subgraph);
   Error readNode(uint32_t index, bool isTailCall);
   Expected<const Operator *> readPrimitive(const fb::Primitive *primitive, AttrVector &attrs,
@@ -119,6 +121,15 @@ Error ModelReader::checkIndices(ArrayRef<int64_t> indices, size_t count, StringR
   return budget.charge(indices.size());
 }
 
+Error ModelReader::checkTensors(ArrayRef<int64_t> indices) {
+  if (Error error = checkIndices(indices, tensors.size(), "tensor"))
+    return error;
+  uint64_t cost = 0;
+  for (int64_t index : indices)
+    cost += flat::costOfUse(tensors[index].name);
+  return budget.charge(cost);
+}
+
 /// The operator that a slot of the union stood for before it was reused, or empty.
 static StringRef formerName(PrimitiveType type, Release release) {
   if (release == Release() || release > Release(1, type == PrimitiveType::SwitchLayer ? 5 : 3))
@@ -187,7 +198,7 @@ Error ModelReader::readNode(uint32_t index, bool isTailCall) {
   Ints inputs = flat::toInts(stored.inputIndex());
   Ints outputs = flat::toInts(stored.outputIndex());
   for (const Ints *indices : {&inputs, &outputs})
-    if (Error error = checkIndices(*indices, tensors.size(), "tensor"))
+    if (Error error = checkTensors(*indices))
       return error;
   if (Error error = budget.charge(flat::text(stored.name()).size()))
     return error;
@@ -296,9 +307,9 @@ Error ModelReader::listSubgraphs() {
                  flat::toInts(isMain ? root.outputIndex() : stored->outputIndices()),
                  stored ? flat::toInts(stored->nodeIndices())
                         : llvm::to_vector_of<int64_t, 6>(llvm::seq(flat::size(root.nodes())))});
-    Error error = checkIndices(subgraph.inputs, tensors.size(), "tensor");
+    Error error = checkTensors(subgraph.inputs);
     if (!error)
-      error = checkIndices(subgraph.outputs, tensors.size(), "tensor");
+      error = checkTensors(subgraph.outputs);
     if (!error)
       error = checkIndices(subgraph.nodes, nodeIsListed.size(), "node");
     if (error)
@@ -336,11 +347,8 @@ void ModelReader::describeModel() {
                                         ? Attribute(frameworks[framework])
                                         : Attribute(root.fmkType())});
   model.meta = model.saveArray<NamedAttr>(meta);
-  if (auto unlisted = llvm::count(nodeIsListed, false)) {
-    std::string text = format("no subgraph lists {}, which never run", plural(unlisted, "node"));
-    Attribute note = StringRef(text);
-    model.meta = model.with(model.meta, "notes", Attribute::ofList(note));
-  }
+  if (auto unlisted = llvm::count(nodeIsListed, false))
+    addNote(model, format("no subgraph lists {}, which never run", plural(unlisted, "node")));
 }
 
 Error ModelReader::read() {

@@ -1,11 +1,9 @@
 #include "MSLite/Tensors.h"
 
 #include "MSLite/Compression.h"
-#include "SideFile.h"
+#include "SideFiles.h"
 #include "modelgraph/IR/MSLiteTypeId.h"
 #include "modelgraph/Support/Limits.h"
-
-#include "llvm/ADT/StringMap.h"
 
 #include <cmath>
 
@@ -39,7 +37,7 @@ class TensorReader {
 public:
   TensorReader(const fb::MetaGraph &root, Model &model, const ReadOptions &options,
                flat::Budget &budget)
-      : root(root), model(model), options(options), budget(budget),
+      : root(root), model(model), sideFiles(model, options), budget(budget),
         release(parseRelease(flat::text(root.version()))), infos(flat::size(root.allTensors())),
         roles(infos.size()) {}
 
@@ -54,7 +52,6 @@ private:
   int64_t gatherAxis(const fb::CNode &gather);
   int64_t channelAxis(const Role &role, int64_t rank);
   Type quantize(Type type, const fb::Tensor &tensor, const Role &role);
-  Expected<Bytes> openExternal(StringRef location);
   Expected<Bytes> payloadOf(const fb::Tensor &tensor);
   Expected<const Tensor *> readConstant(const fb::Tensor &tensor, const Role &role, Type type);
   const Tensor *decode(const fb::Tensor &tensor, Type type, Bytes data);
@@ -62,13 +59,11 @@ private:
 
   const fb::MetaGraph &root;
   Model &model;
-  const ReadOptions &options;
+  SideFiles sideFiles;
   flat::Budget &budget;
   Release release;
   std::vector<TensorInfo> infos;
   std::vector<Role> roles;
-  /// By the path that locateSideFile() gives.
-  llvm::StringMap<Bytes> sideFiles;
 };
 
 } // namespace
@@ -254,18 +249,6 @@ Type TensorReader::quantize(Type type, const fb::Tensor &tensor, const Role &rol
   return model.quantizedType(type, quantization);
 }
 
-Expected<Bytes> TensorReader::openExternal(StringRef location) {
-  Expected<std::string> path = locateSideFile(model.path, location, options);
-  if (!path)
-    return addContext(path.takeError(), "cannot open '{}'", location);
-  if (auto known = sideFiles.find(*path); known != sideFiles.end())
-    return known->second;
-  Expected<std::unique_ptr<MappedFile>> file = openSideFile(model.path, location, options);
-  if (!file)
-    return file.takeError();
-  return sideFiles[*path] = model.keep(std::move(*file)).bytes();
-}
-
 Expected<Bytes> TensorReader::payloadOf(const fb::Tensor &tensor) {
   const fb::ExternalData *external = flat::at(tensor.externalData(), 0);
   if (!external || flat::size(tensor.data()) > 0)
@@ -275,11 +258,7 @@ Expected<Bytes> TensorReader::payloadOf(const fb::Tensor &tensor) {
   StringRef location = flat::text(external->location());
   if (Error error = budget.charge(location.size()))
     return error;
-  Expected<Bytes> file = openExternal(location);
-  if (!file)
-    return file.takeError();
-  Expected<Bytes> data = slice(*file, external->offset(), external->length());
-  return data ? std::move(data) : addContext(data.takeError(), "external data '{}'", location);
+  return sideFiles.slice(location, external->offset(), external->length());
 }
 
 const Tensor *TensorReader::decode(const fb::Tensor &tensor, Type type, Bytes data) {
@@ -290,9 +269,9 @@ const Tensor *TensorReader::decode(const fb::Tensor &tensor, Type type, Bytes da
   auto computed = [&](bool fits, Tensor::Producer producer) {
     if (fits)
       return model.computedTensor(type, std::move(producer));
-    return model.missingTensor(type, model.save(format("{} compression cannot hold {} in {}",
-                                                       EnumNameWeightQuantCompressType(compression),
-                                                       type.element(), plural(bits, "bit"))));
+    return model.missingTensor(type, format("{} compression cannot hold {} in {}",
+                                            EnumNameWeightQuantCompressType(compression),
+                                            type.element(), plural(bits, "bit")));
   };
   switch (compression) {
   case Compression::INDEXING:
@@ -319,8 +298,8 @@ const Tensor *TensorReader::decode(const fb::Tensor &tensor, Type type, Bytes da
       return model.viewTensor(type, data);
     return computed(true, [=](MutableBytes out) { return unpackBits(data, bits, type, out); });
   }
-  return model.missingTensor(
-      type, model.save(format("its compression type {} is unknown", int32_t(compression))));
+  return model.missingTensor(type,
+                             format("its compression type {} is unknown", int32_t(compression)));
 }
 
 const Tensor *TensorReader::lookUpClusters(const fb::Tensor &tensor, const Tensor &indices) {
@@ -352,13 +331,10 @@ static bool fitsNibbles(const fb::Tensor &tensor, const Role &role) {
 Expected<const Tensor *> TensorReader::readConstant(const fb::Tensor &tensor, const Role &role,
                                                     Type type) {
   Expected<Bytes> data = payloadOf(tensor);
-  if (!data) {
-    // Only a side file can fail to give data.
-    Tensor *missing = model.missingTensor(type, llvm::toString(data.takeError()));
-    NamedAttr location{"location", flat::text(flat::at(tensor.externalData(), 0)->location())};
-    missing->meta = model.with({}, "external", Attribute::ofDict(location));
-    return missing;
-  }
+  // Only a side file can fail to give data.
+  if (!data)
+    return missingExternal(model, type, flat::text(tensor.externalData()->Get(0)->location()),
+                           data.takeError());
   if (type.element() == ElementType::String) {
     int64_t count = data->size() >= sizeof(int32_t) ? loadAt<int32_t>(data->data()) : 0;
     type = model.staticType(ElementType::String, std::max<int64_t>(count, 0));

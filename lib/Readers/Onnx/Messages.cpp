@@ -1,5 +1,6 @@
 // The three messages that a file may hold.
 
+#include "Notes.h"
 #include "Onnx/GraphDecoder.h"
 
 using namespace mg;
@@ -110,11 +111,9 @@ Error mg::readOnnxMessage(const OnnxMessage &message, const ReadOptions &options
     model.meta = model.with(model.meta, "encoding", encoding);
   if (message.root != OnnxRoot::Model || (model.opsets.empty() && options.assumedOpset))
     assumeOpsets(model, options.assumedOpset);
-  if (message.root == OnnxRoot::Graph && !options.assumedOpset) {
-    std::string note =
-        format("a bare graph states no opset, so opset {} is assumed; --opset overrides that",
-               model.opsets.front().version);
-    model.meta = model.with(model.meta, "notes", Attribute::ofList(Attribute(StringRef(note))));
-  }
+  if (message.root == OnnxRoot::Graph && !options.assumedOpset)
+    addNote(model,
+            format("a bare graph states no opset, so opset {} is assumed; --opset overrides that",
+                   model.opsets.front().version));
   return Error::success();
 }

@@ -60,9 +60,9 @@ static bool isDeclared(const Value &value) {
   return !value.declaredType().isUnknown() || !value.meta.empty();
 }
 
-/// Returns whether \p info becomes the value's own declaration. A name may have several: as an
-/// input, as outputs and in value_info, in that order of precedence.
-bool NameScope::declare(Value &value, const ValueInfo &info, std::optional<size_t> output) {
+/// A name may be declared as an input, as outputs and in value_info. The first of these is the
+/// value's own declaration.
+void NameScope::declare(Value &value, const ValueInfo &info, std::optional<size_t> output) {
   bool isTaken = value.kind() == Value::Kind::Input && graph.kind != Graph::Kind::Function;
   isTaken |= isDeclared(value) || declaredOutputs.contains(&value);
   bool isEmpty = info.type.isUnknown() && info.meta.empty();
@@ -75,20 +75,19 @@ bool NameScope::declare(Value &value, const ValueInfo &info, std::optional<size_
   if (!isTaken && (output || !isEmpty)) {
     value.declare(info.type);
     value.meta = info.meta;
-    return true;
+    return;
   }
 
   bool isSame = info.type == value.declaredType() &&
                 Attribute::ofDict(info.meta) == Attribute::ofDict(value.meta);
   if (output && isSame)
-    return false;
+    return;
   AttrVector entry = {output ? NamedAttr{"output", *output} : NamedAttr{"value_info", true}};
   if (!isSame) {
     entry.push_back({"type", Attribute::ofType(&info.type)});
     llvm::append_range(entry, info.meta);
   }
   redeclarations[&value].push_back(graph.model().clone(Attribute::ofDict(entry)));
-  return false;
 }
 
 void NameScope::declareTypes(ProtoDecoder &decoder) {

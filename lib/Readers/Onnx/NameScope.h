@@ -59,7 +59,7 @@ private:
   /// Returns the entry for the value's name, and whether it is new.
   std::pair<Entry *, bool> insert(Entry entry);
   std::pair<Entry *, bool> insert(Value *value) { return insert({value, hashOf(value->name)}); }
-  bool declare(Value &value, const ValueInfo &info, std::optional<size_t> output);
+  void declare(Value &value, const ValueInfo &info, std::optional<size_t> output);
 
   NameScope *parent;
   /// A map only because DenseSet hides its buckets from a prefetch.

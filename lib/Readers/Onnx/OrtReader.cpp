@@ -3,6 +3,8 @@
 #include "FlatBuffer/FlatBuffer.h"
 #include "Onnx/Transcoding.h"
 
+#include "modelgraph/Support/StickyError.h"
+
 #include "onnx/ort_generated.h"
 
 #include "llvm/ADT/StringMap.h"
@@ -39,7 +41,7 @@ private:
 
   Bytes file;
   flat::Budget budget;
-  std::optional<ModelError> failure;
+  StickyError status;
   llvm::StringSet<> usedDialects = {onnxDialect};
   bool initializersAreConstant = false;
 };
@@ -47,10 +49,9 @@ private:
 } // namespace
 
 bool OrtTranscoder::charge(uint64_t elements) {
-  if (!failure)
-    if (Error error = budget.charge(elements))
-      failure = ModelError::take(std::move(error));
-  return !failure;
+  if (!status.failed())
+    status.check(budget.charge(elements));
+  return !status.failed();
 }
 
 template <typename From, typename To> void OrtTranscoder::copyAll(const From *from, To *to) {
@@ -223,7 +224,7 @@ Error OrtTranscoder::convert(const ort::Model &from, onnx::ModelProto &to) {
       opset.set_version(stored->version());
     }
   }
-  return failure ? makeError(failure->kind, failure->message) : Error::success();
+  return status.takeError();
 }
 
 static bool matches(const MappedFile &file) {

@@ -10,7 +10,7 @@ using onnx::TypeProto;
 
 void ProtoDecoder::fail(std::string reason) {
   if (!failed())
-    failure = std::move(reason);
+    status.failAt({}, std::move(reason));
 }
 
 bool ProtoDecoder::checkDepth(unsigned depth, StringRef what) {
@@ -20,10 +20,8 @@ bool ProtoDecoder::checkDepth(unsigned depth, StringRef what) {
 }
 
 Error ProtoDecoder::takeError() {
-  if (!failure.empty())
-    return malformed("{}", failure);
-  if (!damage)
-    return Error::success();
+  if (status.failed() || !damage)
+    return status.takeError();
   const uint8_t *start = damage.field.start;
   if (start < message.bytes.begin() || start >= message.bytes.end())
     return malformed("this ONNX file is damaged: one of its fields cannot be decoded");

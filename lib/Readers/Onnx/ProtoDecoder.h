@@ -2,9 +2,11 @@
 // has no other place for.
 #pragma once
 
-#include "Onnx/ExternalData.h"
 #include "Onnx/Messages.h"
 #include "Onnx/Wire.h"
+#include "SideFiles.h"
+
+#include "modelgraph/Support/StickyError.h"
 
 #include "onnx/onnx.pb.h"
 
@@ -43,7 +45,7 @@ struct NamedTensor {
 class ProtoDecoder {
 public:
   ProtoDecoder(const OnnxMessage &message, const ReadOptions &options, Model &model)
-      : model(model), message(message), externalData(model, options) {}
+      : model(model), message(message), sideFiles(model, options) {}
 
   wire::Fields fields(Bytes bytes) { return {bytes, damage}; }
   Bytes join(const Pieces &pieces);
@@ -68,7 +70,7 @@ public:
   /// Whether \p depth is within the limit on nesting. If not, decoding fails.
   bool checkDepth(unsigned depth, StringRef what);
   void fail(std::string reason);
-  bool failed() const { return damage || !failure.empty(); }
+  bool failed() const { return damage || status.failed(); }
   Error takeError();
 
   Model &model;
@@ -85,9 +87,9 @@ private:
   Tensor *readTypedData(Bytes bytes, Type type);
 
   OnnxMessage message;
-  ExternalData externalData;
+  SideFiles sideFiles;
   wire::Damage damage;
-  std::string failure;
+  StickyError status;
 };
 
 } // namespace mg

@@ -108,9 +108,31 @@ Tensor *ProtoDecoder::readTypedData(Bytes bytes, Type type) {
                                 [=](MutableBytes dense) { return unpack(bytes, typed, dense); });
   MutableBytes dense = model.allocate<uint8_t>(size);
   std::ranges::fill(dense, 0);
-  if (Error error = unpack(bytes, typed, dense))
-    fail(llvm::toString(std::move(error)));
+  status.check(unpack(bytes, typed, dense));
   return model.viewTensor(type, dense);
+}
+
+/// The bytes that a tensor's \p entries point at. \p size is what its type calls for.
+static Expected<Bytes> findExternalData(SideFiles &files, Attrs entries,
+                                        std::optional<uint64_t> size) {
+  StringRef location;
+  uint64_t offset = 0;
+  uint64_t length = 0;
+  for (const auto &[key, value] : entries) {
+    if (key == "location")
+      location = value.text();
+    else if ((key == "offset" || key == "length") &&
+             value.text().getAsInteger(10, key == "offset" ? offset : length))
+      return invalid("the external data's {} '{}' is not a number of bytes", key, value.text());
+  }
+  if (location.empty())
+    return invalid("the data is marked as external, but has no location");
+  Expected<Bytes> file = files.open(location);
+  if (!file)
+    return file;
+  if (length == 0)
+    length = size.value_or(file->size() - std::min<uint64_t>(offset, file->size()));
+  return files.slice(location, offset, length);
 }
 
 struct ProtoDecoder::TensorFields {
@@ -126,7 +148,7 @@ Tensor *ProtoDecoder::readPayload(Bytes bytes, Type type, const TensorFields &fo
   if (type.element() == ElementType::String && (hasRaw || found.isExternal))
     return model.missingTensor(type, "strings can be stored only in string_data");
   if (found.isExternal) {
-    Expected<Bytes> data = externalData.find(found.external, sizeOf(type));
+    Expected<Bytes> data = findExternalData(sideFiles, found.external, sizeOf(type));
     return data ? model.viewTensor(type, *data)
                 : model.missingTensor(type, llvm::toString(data.takeError()));
   }

@@ -12,18 +12,6 @@ void FirstError::AddError(int line, int column, const std::string &text) {
          sentence.take_front().lower() + sentence.substr(1).str());
 }
 
-void FirstError::failAt(TextPosition where, std::string text) {
-  if (failed())
-    return;
-  message = std::move(text);
-  errorPosition = where;
-}
-
-Error FirstError::takeError() {
-  return failed() ? makeError(ModelError::Kind::Malformed, message, errorPosition)
-                  : Error::success();
-}
-
 Expected<StringRef> mg::decodeProtoText(Bytes file, std::string &storage) {
   Expected<StringRef> text = decodeText(file, storage);
   if (text && text->size() > INT32_MAX)

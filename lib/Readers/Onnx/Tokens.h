@@ -1,6 +1,6 @@
 #pragma once
 
-#include "modelgraph/Support/Error.h"
+#include "modelgraph/Support/StickyError.h"
 
 #include <google/protobuf/io/tokenizer.h>
 #include <google/protobuf/io/zero_copy_stream_impl_lite.h>
@@ -8,16 +8,9 @@
 namespace mg {
 
 /// Keeps the first error that protobuf's text tools report.
-class FirstError : public google::protobuf::io::ErrorCollector {
+class FirstError : public google::protobuf::io::ErrorCollector, public StickyError {
 public:
   void AddError(int line, int column, const std::string &text) override;
-  void failAt(TextPosition where, std::string text);
-  bool failed() const { return !message.empty(); }
-  Error takeError();
-
-private:
-  std::string message;
-  TextPosition errorPosition;
 };
 
 /// The tokens of JSON and of ONNX's text syntax, which are protobuf's but for escapes in strings.

@@ -16,10 +16,14 @@ Bytes Records::bytes(uint64_t offset, uint64_t size, StringRef what) {
   return {};
 }
 
-Bytes Records::charge(Bytes found) {
-  if (found.size() > budget)
+void Records::charge(uint64_t size) {
+  if (size > budget)
     fail("the Tengine model is damaged: its records overlap many times");
-  budget -= std::min<uint64_t>(budget, found.size());
+  budget -= std::min(budget, size);
+}
+
+Bytes Records::charge(Bytes found) {
+  charge(found.size());
   return failed() ? Bytes() : found;
 }
 

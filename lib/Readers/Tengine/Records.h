@@ -3,6 +3,7 @@
 
 #include "modelgraph/IR/Model.h"
 #include "modelgraph/Support/Bytes.h"
+#include "modelgraph/Support/StickyError.h"
 
 namespace mg::tengine {
 
@@ -67,7 +68,7 @@ struct PartitionRecord {
 
 /// Follows offsets with every bound checked. The first failure sticks, and later reads give zeros
 /// and empty lists.
-class Records {
+class Records : public StickyError {
 public:
   explicit Records(Bytes file) : file(file), budget(8 * uint64_t(file.size())) {}
 
@@ -89,20 +90,14 @@ public:
   bool holdsList(Offset offset) const;
   StringRef string(Offset offset, StringRef what);
 
-  template <typename... Args> void fail(Pattern<const Args &...> pattern, const Args &...args) {
-    if (failure.empty())
-      failure = format(pattern, args...);
-  }
-  bool failed() const { return !failure.empty(); }
-  Error takeError() { return failed() ? malformed("{}", failure) : Error::success(); }
+  /// Offsets can share a record any number of times, which would make a small file cost gigabytes.
+  void charge(uint64_t size);
 
 private:
-  /// Offsets can share a record any number of times, which would make a small file cost gigabytes.
   Bytes charge(Bytes found);
 
   Bytes file;
   uint64_t budget;
-  std::string failure;
 };
 
 /// The row for an operator code whose parameter block has \p blockSize bytes, or null.

@@ -123,6 +123,9 @@ Values Reader::lookUp(Offset list, uint32_t node) {
       records.fail("node {} names tensor {}, but the model has only {}", node, index,
                    values.size());
   }
+  // Text and ONNX spell a name at each use.
+  for (const Value *value : found)
+    records.charge(value->name.size() / 32);
   return found;
 }
 

@@ -121,6 +121,8 @@ Type LiteralParser::parseType() {
 }
 
 void LiteralParser::parseElement(ElementType element, uint8_t *array, uint64_t index) {
+  if (bitWidth(element) == 0 || isComplex(element))
+    return fail("{} data is written as bytes(\"...\")", element);
   StringRef spelling = number();
   uint64_t bits = 0;
   if (StringRef digits = spelling; digits.consume_front("0x") && !digits.getAsInteger(16, bits)) {
@@ -155,10 +157,7 @@ Tensor *LiteralParser::parseElements(Type type) {
   uint64_t count = 0;
   list("]", [&] {
     bytes.resize(storageSize(element, ++count).value_or(0));
-    if (bitWidth(element) == 0 || isComplex(element))
-      fail("{} data is written as bytes(\"...\")", element);
-    else
-      parseElement(element, bytes.data(), count - 1);
+    parseElement(element, bytes.data(), count - 1);
   });
   return model.viewTensor(type, model.saveArray<uint8_t>(bytes));
 }
@@ -166,10 +165,7 @@ Tensor *LiteralParser::parseElements(Type type) {
 Tensor *LiteralParser::parseSplat(Type type) {
   ElementType element = type.element();
   std::array<uint8_t, 8> item = {};
-  if (bitWidth(element) == 0 || isComplex(element))
-    fail("{} data is written as bytes(\"...\")", element);
-  else
-    parseElement(element, item.data(), 0);
+  parseElement(element, item.data(), 0);
   uint64_t bits = loadBits(element, item.data(), 0);
   return model.computedTensor(type, [=](MutableBytes bytes) {
     // Eight elements of any width fill whole bytes, which can then be doubled.

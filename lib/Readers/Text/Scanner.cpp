@@ -144,11 +144,8 @@ void Scanner::list(StringRef closer, function_ref<void()> parseItem) {
     failExpecting(format("',' or '{}'", closer));
 }
 
-void Scanner::failAt(TextPosition where, std::string text) {
-  if (failed())
-    return;
-  message = std::move(text);
-  errorPosition = where;
+void Scanner::failAt(TextPosition where, std::string message) {
+  status.failAt(where, std::move(message));
   rest = rest.drop_front(rest.size());
 }
 
@@ -157,9 +154,4 @@ void Scanner::failExpecting(StringRef what) {
     fail("expected {}, but the text ends", what);
   else
     fail("expected {}, but found '{}'", what, rest.take_front(20).take_until(llvm::isSpace));
-}
-
-Error Scanner::takeError() {
-  return failed() ? makeError(ModelError::Kind::Malformed, message, errorPosition)
-                  : Error::success();
 }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "modelgraph/IR/Model.h"
+#include "modelgraph/Support/StickyError.h"
 
 namespace mg {
 
@@ -41,8 +42,8 @@ public:
   }
   void failAt(TextPosition where, std::string message);
   void failExpecting(StringRef what);
-  bool failed() const { return !message.empty(); }
-  Error takeError();
+  bool failed() const { return status.failed(); }
+  Error takeError() { return status.takeError(); }
 
 protected:
   Model &model;
@@ -54,8 +55,7 @@ private:
   StringRef rest;
   const char *lineStart;
   uint32_t line = 1;
-  std::string message;
-  TextPosition errorPosition;
+  StickyError status;
 };
 
 } // namespace mg

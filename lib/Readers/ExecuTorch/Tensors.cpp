@@ -1,33 +1,12 @@
-#include "ExecuTorch/Context.h"
+#include "ExecuTorch/Tensors.h"
 
-#include "modelgraph/Support/Limits.h"
+#include "ExecuTorch/NamedData.h"
+#include "SideFiles.h"
+
+#include "llvm/ADT/Sequence.h"
 
 using namespace mg;
 using namespace mg::executorch;
-
-void Status::check(Error error) {
-  if (!error)
-    return;
-  ModelError taken = ModelError::take(std::move(error));
-  if (!first)
-    first = std::move(taken);
-}
-
-bool Status::charge(uint64_t elements) {
-  if (!failed())
-    check(budget.charge(elements));
-  return !failed();
-}
-
-Error Status::take() { return first ? makeError(first->kind, first->message) : Error::success(); }
-
-Ints Status::checkSizes(Ints sizes) {
-  if (sizes.size() > limits::rank)
-    fail("a tensor has {} dimensions, more than the limit of {}", sizes.size(), limits::rank);
-  else if (llvm::any_of(sizes, [](int64_t size) { return size < 0; }))
-    fail("a tensor has the negative sizes {}", ArrayRef(sizes));
-  return failed() ? Ints() : sizes;
-}
 
 ElementType executorch::toElementType(int64_t scalarType) {
   using enum ElementType;
@@ -67,16 +46,18 @@ static void toRowMajor(Bytes from, MutableBytes to, Type type, ArrayRef<int64_t>
 
 const Tensor *executorch::makeTensor(Model &model, Type type, Expected<Bytes> bytes,
                                      ArrayRef<int64_t> dimOrder) {
+  // A program does not name its data files.
+  if (bytes.errorIsA<NamedDataError>())
+    return missingExternal(model, type, "", bytes.takeError());
   if (!bytes)
-    return model.missingTensor(type, model.save(toString(bytes.takeError())));
+    return model.missingTensor(type, toString(bytes.takeError()));
   // A payload that is too short stays so, for the verifier to report.
   std::optional<uint64_t> size = storageSize(type.element(), type.numElements().valueOr(-1));
   Bytes data = bytes->take_front(size.value_or(0));
   if (isContiguous(dimOrder) || data.size() != size || data.empty())
     return model.viewTensor(type, data);
   if (!std::ranges::is_permutation(dimOrder, llvm::to_vector(llvm::seq(type.rank()))))
-    return model.missingTensor(
-        type, model.save(format("dim_order {} is not an order of its axes", dimOrder)));
+    return model.missingTensor(type, format("dim_order {} is not an order of its axes", dimOrder));
   return model.computedTensor(type, [=, order = Ints(dimOrder)](MutableBytes out) {
     toRowMajor(data, out, type, order);
     return Error::success();
@@ -88,13 +69,4 @@ Type executorch::boundedType(Model &model, ElementType element, ArrayRef<int64_t
   for (int64_t size : sizes)
     dims.push_back(size <= 1 ? Dim(size) : Dim());
   return model.tensorType(element, dims);
-}
-
-void executorch::addNote(Model &model, StringRef note) {
-  constexpr size_t mostNotes = 16;
-  SmallVector<Attribute> notes(model.meta.get("notes").list());
-  if (notes.size() == mostNotes || llvm::is_contained(notes, Attribute(note)))
-    return;
-  notes.push_back(note);
-  model.meta = model.with(model.meta, "notes", model.clone(Attribute::ofList(notes)));
 }

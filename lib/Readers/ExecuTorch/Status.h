@@ -1,0 +1,34 @@
+#pragma once
+
+#include "FlatBuffer/FlatBuffer.h"
+
+#include "modelgraph/Support/StickyError.h"
+
+namespace mg::executorch {
+
+/// Reads vectors and strings at the cost of a budget, and gives empty ones after any failure.
+class Status : public StickyError {
+public:
+  explicit Status(flat::Budget &budget) : budget(budget) {}
+
+  /// False once anything has failed.
+  bool charge(uint64_t elements);
+  /// The numbers in \p vector, or none once anything has failed.
+  template <typename T> Ints ints(const flatbuffers::Vector<T> *vector) {
+    return charge(flat::size(vector)) ? flat::toInts(vector) : Ints();
+  }
+  /// The same, limited to the rank that a tensor may have.
+  template <typename T> Ints sizes(const flatbuffers::Vector<T> *vector) {
+    return checkSizes(ints(vector));
+  }
+  StringRef text(const flatbuffers::String *string) {
+    return charge(flat::text(string).size() / 8) ? flat::text(string) : StringRef();
+  }
+
+  flat::Budget &budget;
+
+private:
+  Ints checkSizes(Ints sizes);
+};
+
+} // namespace mg::executorch
