@@ -323,10 +323,16 @@ def test_output_that_is_too_large(tools):
     size, start = 2048 * MIB, b""
     tensor = onnx.TensorProto(name="y", dims=[1], data_type=onnx.TensorProto.STRING)
     whole = lint_models.model([], outputs=[lint_models.tensor("y", [1], tensor.data_type)])
+    graph = whole.graph.SerializeToString()
+    whole.ClearField("graph")
     # Each level ends with the next: string_data in an initializer, in a graph, in a model.
-    for tag, before in (0x32, tensor.SerializeToString()), (0x2A, b""), (0x3A, b""):
+    for tag, before in (
+        (0x32, tensor.SerializeToString()),
+        (0x2A, graph),
+        (0x3A, whole.SerializeToString()),
+    ):
         start = before + bytes([tag]) + pte_cases.varint(len(start) + size) + start
-    path = with_hole(tools.scratch / "model.onnx", whole.SerializeToString() + start, size)
+    path = with_hole(tools.scratch / "model.onnx", start, size)
     plain = {"mgconvert": ["-o", tools.scratch / "out.onnx"]}
     assert "limit of 2 GiB" in run_capped(tools, path, seconds=5, commands=plain)["mgconvert"]
     assert not (tools.scratch / "out.onnx").exists()
