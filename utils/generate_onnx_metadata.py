@@ -17,9 +17,8 @@ from typing import Any
 import numpy as np
 import onnx
 import onnxruntime
+from onnx_types import ELEMENTS, ROOT, TYPES, spell_type
 from onnxruntime.capi._pybind_state import get_all_operator_schema
-
-ROOT = Path(__file__).resolve().parents[1]
 
 ATTRIBUTE_KINDS = {
     "SPARSE_TENSOR": "tensor",
@@ -89,32 +88,11 @@ CHOICES = {
 }
 
 
-def element_spellings() -> dict[str, str]:
-    """The textual IR's spelling of each type, by the name that the registries use."""
-    table = (ROOT / "include/modelgraph/IR/ElementTypes.def").read_text()
-    rows = re.findall(r'^ELEMENT_TYPE\(\w+, "(\w+)", \w+, \d+, ([1-9]\d*)\)', table, re.MULTILINE)
-    return {onnx.TensorProto.DataType.Name(int(code)).lower(): name for name, code in rows}
-
-
-ELEMENTS = element_spellings()
-WRAPPERS = {
-    "tensor": "{}",
-    "sparse_tensor": "sparse<{}>",
-    "seq(tensor": "seq<{}>",
-    "optional(tensor": "optional<{}>",
-    "optional(seq(tensor": "optional<seq<{}>>",
-}
-TYPES = {
-    f"{wrapper}({element}": pattern.format(spelling)
-    for wrapper, pattern in WRAPPERS.items()
-    for element, spelling in ELEMENTS.items()
-}
-
 TypeSet = tuple[str, ...]
 
 
 def type_set(names: Iterable[str]) -> TypeSet:
-    members = {TYPES.get(name.rstrip(")"), "other") for name in names}
+    members = set(map(spell_type, names))
     return tuple(name for name in [*TYPES.values(), "other"] if name in members)
 
 

@@ -8,7 +8,6 @@ lib/IR/Target.cpp describes the rows.
 
 import argparse
 import itertools
-import re
 from collections import defaultdict
 from dataclasses import dataclass
 from pathlib import Path
@@ -17,9 +16,9 @@ from typing import Any
 import onnx
 import onnxruntime
 from onnx import helper
+from onnx_types import ROOT, spell_type
 from onnxruntime.capi import _pybind_state as registry
 
-ROOT = Path(__file__).resolve().parents[1]
 OPEN_ENDED = 2**31 - 1
 VERSION = ".".join(onnxruntime.__version__.split(".")[:2])
 
@@ -36,29 +35,6 @@ class Row:
     since: int
     until: int | None
     kernels: dict[str, Kernel]
-
-
-def element_spellings() -> dict[str, str]:
-    """From ONNX's name for an element type to modelgraph's."""
-    table = (ROOT / "include/modelgraph/IR/ElementTypes.def").read_text()
-    by_code = {int(code): name for name, code in re.findall(r'"(\w+)", \w+, \d+, (\d+)\)', table)}
-    return {
-        name.lower(): by_code[code]
-        for name, code in onnx.TensorProto.DataType.items()
-        if code and code in by_code
-    }
-
-
-ELEMENTS = element_spellings()
-
-
-def spell(onnx_type: str) -> str:
-    """'seq(tensor(float))' becomes 'seq<f32>'."""
-    match = re.fullmatch(r"((?:optional\(|seq\()*)(sparse_)?tensor\((\w+)\)+", onnx_type)
-    if not match:
-        return "other"
-    prefix = match[1].replace("(", "<") + ("sparse<" if match[2] else "")
-    return prefix + ELEMENTS[match[3]] + ">" * prefix.count("<")
 
 
 def loads(graph: onnx.GraphProto, opsets: dict[str, int], ir_version: int = 8) -> bool:
@@ -117,12 +93,12 @@ def function_body(name: str, opset: int, kernels: list[Kernel]) -> Kernel | None
     first = schema.type_constraints[0]
     variable = first.type_param_str
     covered = {t for kernel in kernels for t in kernel.get(variable, ())}
-    candidates = [t for t in first.allowed_type_strs if spell(t) not in covered]
+    candidates = [t for t in first.allowed_type_strs if spell_type(t) not in covered]
     running = [t for t in candidates if function_runs(schema, opset, t)]
     is_probed = kernels or any(function_runs(schema, schema.since_version, t) for t in candidates)
     if not running and not is_probed:
         running = candidates  # The probe is too simple for this operator.
-    return {variable: frozenset(map(spell, running))} if running else None
+    return {variable: frozenset(map(spell_type, running))} if running else None
 
 
 def merge(kernels: list[Kernel]) -> list[Kernel]:
@@ -152,7 +128,7 @@ def operator_rows(
         kernels = merge(
             [
                 {
-                    variable: frozenset(spell(t) for t in types if (name, t) not in STUBS)
+                    variable: frozenset(spell_type(t) for t in types if (name, t) not in STUBS)
                     for variable, types in d.type_constraints.items()
                 }
                 for d in definitions
