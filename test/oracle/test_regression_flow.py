@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 from modelgraph import mgcheck
-from support import lite
+from support import lint_models, lite
 
 ROOT = Path(__file__).parents[2]
 SCRIPTS = Path(sys.executable).parent
@@ -58,6 +58,20 @@ def test_generated_checks_follow_the_model(tools, suite, checker):
     tools.run("mgopt", hostile, "--passes=infer-types", "--emit-checks", suite / "new.test")
     assert_passes()
     assert "exists" in tools.run("mgopt", model, "--emit-checks", test, status=1).stderr
+
+
+def test_a_named_side_file_is_found_from_the_test(tools, suite):
+    proto = lint_models.model(
+        [lint_models.node("Add", ["x", "w"], ["y"])], [lint_models.weight("w")]
+    )
+    lint_models.save(
+        proto, suite / "m.onnx", save_as_external_data=True, location="w.bin", size_threshold=0
+    )
+    (suite / "w.bin").rename(tools.scratch / "w.bin")
+    options = ["--data", "w.bin", "--emit-checks", suite / "new.test"]
+    tools.run("mgopt", suite / "m.onnx", *options, cwd=tools.scratch)
+    assert "missing" not in (suite / "new.test").read_text()
+    assert lit(tools, suite, "llvm").returncode == 0
 
 
 def test_git_diff_shows_operators(tools, suite):

@@ -103,18 +103,23 @@ static std::string shellQuote(StringRef word) {
 }
 
 std::string tool::startTest(StringRef testPath, StringRef modelPath,
-                            ArrayRef<std::string> options) {
+                            ArrayRef<std::string> dataFiles, ArrayRef<std::string> options) {
   std::error_code ignored; // It leaves the path empty, and the test then fails at once.
   fs::path folder = fs::absolute(testPath.str(), ignored).parent_path().lexically_normal();
-  fs::path model = fs::absolute(modelPath.str(), ignored).lexically_normal();
+  auto fromTest = [&](StringRef file) {
+    fs::path absolute = fs::absolute(file.str(), ignored).lexically_normal();
+    return format("'%S/{}'", shellQuote(absolute.lexically_relative(folder).string()));
+  };
   std::string command = "mgopt";
+  for (const std::string &file : dataFiles)
+    command += " --data " + fromTest(file);
   for (const std::string &option : options) {
     bool isPlain = llvm::all_of(
         option, [](char c) { return llvm::isAlnum(c) || StringRef("-=,_.").contains(c); });
     command += isPlain ? " " + option : format(" '{}'", shellQuote(option));
   }
-  return format("// RUN: {} '%S/{}' | FileCheck --match-full-lines '%s'\n", command,
-                shellQuote(model.lexically_relative(folder).string()));
+  return format("// RUN: {} {} | FileCheck --match-full-lines '%s'\n", command,
+                fromTest(modelPath));
 }
 
 std::string tool::replaceChecks(StringRef test, StringRef printed) {

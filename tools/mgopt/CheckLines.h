@@ -7,8 +7,10 @@
 
 namespace mg::tool {
 
-/// A new test, to be saved at \p testPath, that runs mgopt on \p modelPath with \p options.
-std::string startTest(StringRef testPath, StringRef modelPath, ArrayRef<std::string> options);
+/// A new test, to be saved at \p testPath, that runs mgopt on \p modelPath with \p options. It
+/// finds the model and \p dataFiles from its own folder.
+std::string startTest(StringRef testPath, StringRef modelPath, ArrayRef<std::string> dataFiles,
+                      ArrayRef<std::string> options);
 
 /// \p test with its generated lines replaced by ones that match \p printed. Inner values are
 /// captured as variables, while inputs and outputs are matched by name.

@@ -123,12 +123,16 @@ static int createTest(ArrayRef<char *> argv) {
   std::vector<std::string> options;
   if (!noMeta)
     options.emplace_back("--no-meta");
-  for (StringRef argument : argv.drop_front())
-    if (argument != inputPath && argument != path &&
-        !argument.ltrim('-').starts_with("emit-checks"))
+  for (size_t index = 1; index < argv.size(); ++index) {
+    StringRef argument = argv[index];
+    StringRef name = argument.starts_with('-') ? argument.ltrim('-').split('=').first : "";
+    if (name == "emit-checks" || name == "data")
+      index += argument.contains('=') ? 0 : 1;
+    else if (argument != inputPath)
       options.emplace_back(argument);
-  return saveTest(path, tool::replaceChecks(tool::startTest(path, inputPath, options), ""),
-                  argv[0]);
+  }
+  std::string test = tool::startTest(path, inputPath, tool::readOptions().dataFiles, options);
+  return saveTest(path, tool::replaceChecks(test, ""), argv[0]);
 }
 
 static int run(ArrayRef<char *> argv) {
