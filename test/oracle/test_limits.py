@@ -312,10 +312,34 @@ def with_hole(path, start, size):
     return path
 
 
-def test_json_that_is_too_large(tools):
-    path = with_hole(tools.scratch / "model.json", b'{"operator_codes": [', 500 * MIB)
+@pytest.mark.parametrize(
+    ("start", "size", "message"),
+    [
+        (b'{"operator_codes": [', 500 * MIB, "more than 500 MiB"),
+        (b"<ir_version: 8,", 2048 * MIB, "more than 2 GiB"),
+    ],
+)
+def test_text_that_is_too_large(tools, start, size, message):
+    path = with_hole(tools.scratch / "model.json", start, size)
     for printed in run_capped(tools, path, seconds=5).values():
-        assert "more than 500 MiB" in printed
+        assert message in printed
+
+
+def test_packed_weights_that_expand_too_far(tools):
+    sparse = lite.Model()
+    graph = sparse.main
+    graph.outputs(graph.op("ABS", [weight := graph.const([0.0, 1.0])]))
+    lite.sparsify(graph, weight)
+    graph[weight].shape = [10**9]
+
+    packed = mslite.Model()
+    fields = {"weightQuantCompressType": "INDEXING", "quantParams": mslite.quant(1.0)}
+    weight = packed.main.tensor("i1", [50_000, 50_000], data=b"\1\0", **fields)
+    packed.main.outputs(packed.main.op("Abs", weight))
+
+    for built, name in (sparse, "model.tflite"), (packed, "model.ms"):
+        printed = run_capped(tools, built.save(tools.scratch / name), seconds=5)
+        assert "would expand to" in printed["mgconvert"]
 
 
 def test_output_that_is_too_large(tools):
