@@ -128,9 +128,11 @@ class Method:
 
     def raw_call(self, name, *args):
         base, _, overload = (name if "::" in name else f"aten::{name}").partition(".")
-        self.operators.append({"name": base, "overload": overload})
+        operator = {"name": base, "overload": overload}
+        if operator not in self.operators:
+            self.operators.append(operator)
         slots = [self.value(arg).index for arg in args]
-        self.emit("KernelCall", op_index=len(self.operators) - 1, args=slots)
+        self.emit("KernelCall", op_index=self.operators.index(operator), args=slots)
         return args[-1]
 
     def call(self, name, *args):
