@@ -2,8 +2,6 @@
 
 using namespace mg;
 
-Expected<Bytes> mg::slice(Bytes file, uint64_t offset, uint64_t size) {
-  if (offset > file.size() || size > file.size() - offset)
-    return malformed("{} bytes at offset {} run past the end of the file", size, offset);
-  return file.slice(offset, size);
+Error mg::outOfFile(uint64_t offset, uint64_t size) {
+  return malformed("{} bytes at offset {} run past the end of the file", size, offset);
 }

@@ -11,7 +11,13 @@ namespace mg {
 static_assert(std::endian::native == std::endian::little,
               "every model format is little-endian, and weights are used in place");
 
-Expected<Bytes> slice(Bytes file, uint64_t offset, uint64_t size);
+Error outOfFile(uint64_t offset, uint64_t size);
+
+inline Expected<Bytes> slice(Bytes file, uint64_t offset, uint64_t size) {
+  if (offset > file.size() || size > file.size() - offset)
+    return outOfFile(offset, size);
+  return file.slice(offset, size);
+}
 
 inline StringRef asText(Bytes bytes) {
   return {reinterpret_cast<const char *>(bytes.data()), bytes.size()};

@@ -30,6 +30,12 @@ static BuiltinOperator builtinOf(const lite::OperatorCode &stored, Flavor flavor
   return isUnset ? stored.builtin_code() : narrow;
 }
 
+static bool namesGraphs(const reflection::Field *field) {
+  StringRef name = flat::text(field->name());
+  return name.ends_with("subgraph_index") || name == "subgraph" ||
+         name == "branch_subgraph_indices" || name == "called_computations";
+}
+
 OperatorCode OperatorReader::readCode(const lite::OperatorCode &stored) {
   OperatorCode code;
   code.builtin = builtinOf(stored, source.flavor);
@@ -42,6 +48,8 @@ OperatorCode OperatorReader::readCode(const lite::OperatorCode &stored) {
 
   if (const OpSchema *schema = code.op->schema; schema && !schema->options.empty())
     code.options = source.schema.findTable(schema->options);
+  code.mayRunGraphs =
+      !code.options || llvm::any_of(flat::items(code.options->fields()), namesGraphs);
 
   if (stored.version() != 1)
     code.meta = model.with(code.meta, "version", stored.version());
@@ -62,10 +70,9 @@ Attribute OperatorReader::graphAt(int64_t index) const {
 
 void OperatorReader::resolveGraphs(const reflection::Object &type, AttrVector &attrs) {
   for (const reflection::Field *field : flat::items(type.fields())) {
-    StringRef name = flat::text(field->name());
-    if (!name.ends_with("subgraph_index") && name != "subgraph" &&
-        name != "branch_subgraph_indices" && name != "called_computations")
+    if (!namesGraphs(field))
       continue;
+    StringRef name = flat::text(field->name());
     Attribute stored = Attrs(attrs).get(name);
     llvm::erase_if(attrs, [&](const NamedAttr &attr) { return attr.name == name; });
     SmallVector<Attribute> graphs;
@@ -104,7 +111,8 @@ Error OperatorReader::readBuiltinOptions(const reflection::Object *type, const v
     return Error::success();
   if (Error error = source.attributes.read(*type, table, attrs))
     return error;
-  resolveGraphs(*type, attrs);
+  if (code.mayRunGraphs)
+    resolveGraphs(*type, attrs);
   for (NamedAttr &attr : attrs)
     if (attr.name == "composite_attributes")
       if (Attribute decoded = flat::readFlexBuffer(model, asBytes(attr.value.text())))

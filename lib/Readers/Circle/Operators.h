@@ -12,6 +12,7 @@ struct OperatorCode {
   lite::BuiltinOperator builtin{};
   /// The table that its row in metadata/ names, if any.
   const reflection::Object *options = nullptr;
+  bool mayRunGraphs = true;
   /// What every node of this code has.
   Attrs meta;
 };

@@ -1,5 +1,6 @@
 #include "ExecuTorch/Frame.h"
 
+#include "llvm/ADT/DenseMap.h"
 #include "llvm/Support/SaveAndRestore.h"
 
 using namespace mg;
@@ -42,7 +43,8 @@ static Attribute literalOf(const pte::EValue *value) {
 Frame::Frame(Program &program, const pte::ExecutionPlan &plan, Graph &method, Status &status)
     : program(program), model(program.model), method(method), currentGraph(&method),
       status(status) {
-  std::map<std::pair<uint32_t, uint64_t>, uint32_t> placeIds;
+  // The arena's number is widened, to keep clear of the keys that DenseMap reserves.
+  llvm::DenseMap<std::pair<uint64_t, uint64_t>, uint32_t> placeIds;
   entries.reserve(flat::size(plan.values()) + 1);
   for (const pte::EValue *stored : flat::items(plan.values())) {
     Slot slot = entries.size();
@@ -102,7 +104,9 @@ bool Frame::isConstantFalse(Slot slot) const {
 
 Ints Frame::dimOrder(Slot slot) {
   Ints order = isTensor(slot) ? status.sizes(entries[slot].tensor->dim_order()) : Ints();
-  return isContiguous(order) ? Ints() : order;
+  if (isContiguous(order))
+    order.clear();
+  return order;
 }
 
 Type Frame::storedType(Slot slot) {
@@ -122,30 +126,28 @@ Type Frame::storedType(Slot slot) {
   }
 }
 
-Attrs Frame::describe(Slot slot, bool isAllocated) {
+Attrs Frame::describe(Slot slot, Type stored, bool isAllocated) {
   const pte::Tensor &tensor = *entries[slot].tensor;
-  AttrVector meta;
-  Ints sizes = status.sizes(tensor.sizes());
+  SmallVector<NamedAttr, 3> meta;
   if (tensor.shape_dynamism() == pte::TensorShapeDynamism::DYNAMIC_BOUND)
-    meta.push_back({"upper_bound", sizes});
-  Ints order = dimOrder(slot);
-  if (!order.empty())
-    meta.push_back({"dim_order", order});
-  Ints memory;
+    meta.push_back({"upper_bound", model.saveArray<int64_t>(status.sizes(tensor.sizes()))});
+  if (Ints order = dimOrder(slot); !order.empty())
+    meta.push_back({"dim_order", model.saveArray<int64_t>(order)});
   if (const pte::AllocationDetails *allocation = tensor.allocation_info();
       allocation && isAllocated) {
-    ElementType element = toElementType(tensor.scalar_type());
-    uint64_t size = storageSize(element, product(toShape(sizes)).valueOr(-1))
-                        .value_or(element == ElementType::Unknown ? 0 : UINT64_MAX);
-    for (uint64_t number : {uint64_t(allocation->memory_id()), offsetOf(*allocation), size})
-      memory.push_back(int64_t(std::min<uint64_t>(number, INT64_MAX)));
-    meta.push_back({"memory", memory});
+    uint64_t size = storageSize(stored.element(), stored.numElements().valueOr(-1))
+                        .value_or(stored.element() == ElementType::Unknown ? 0 : UINT64_MAX);
+    auto clamp = [](uint64_t number) { return int64_t(std::min<uint64_t>(number, INT64_MAX)); };
+    meta.push_back(
+        {"memory", model.saveArray<int64_t>(
+                       {allocation->memory_id(), clamp(offsetOf(*allocation)), clamp(size)})});
   }
-  return model.clone(Attrs(meta));
+  return model.saveArray<NamedAttr>(meta);
 }
 
 Value *Frame::createValue(Slot slot, bool isAllocated) {
-  Type type = storedType(slot);
+  Type stored = storedType(slot);
+  Type type = stored;
   if (isDynamic(slot)) {
     const pte::Tensor &tensor = *entries[slot].tensor;
     type = tensor.shape_dynamism() == pte::TensorShapeDynamism::DYNAMIC_BOUND
@@ -154,7 +156,7 @@ Value *Frame::createValue(Slot slot, bool isAllocated) {
   }
   Value *value = graph().createValue({}, type);
   if (isTensor(slot))
-    value->meta = describe(slot, isAllocated);
+    value->meta = describe(slot, stored, isAllocated);
   return value;
 }
 
@@ -201,7 +203,7 @@ Value *Frame::createInitial(Slot slot) {
     data = makeTensor(model, type, storedData(slot), dimOrder(slot));
 
   Value *value = method.createValue({}, type);
-  value->meta = describe(slot, true);
+  value->meta = describe(slot, type, true);
   if (const pte::ExtraTensorInfo *extra = entry.tensor->extra_tensor_info())
     value->name = status.text(extra->fully_qualified_name());
   if (entry.place == none && data)

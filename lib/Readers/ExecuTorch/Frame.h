@@ -23,8 +23,11 @@ public:
 
   Slot slot(int64_t index);
   template <typename T> Slots slots(const flatbuffers::Vector<T> *indices) {
-    return llvm::to_vector<8>(
-        llvm::map_range(status.ints(indices), [&](int64_t index) { return slot(index); }));
+    Slots found;
+    if (status.charge(flat::size(indices)))
+      for (int64_t index : flat::items(indices))
+        found.push_back(slot(index));
+    return found;
   }
   /// The slots in a list, or else \p slot alone. None gives no slots.
   Slots flatten(Slot slot);
@@ -88,7 +91,7 @@ private:
 
   Slot owner(Slot slot) const;
   Type storedType(Slot slot);
-  Attrs describe(Slot slot, bool isAllocated);
+  Attrs describe(Slot slot, Type stored, bool isAllocated);
   Expected<Bytes> storedData(Slot slot);
   Value *createInitial(Slot slot);
   Value *createEmpty(Slot slot);

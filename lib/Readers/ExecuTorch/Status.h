@@ -12,14 +12,21 @@ public:
   explicit Status(flat::Budget &budget) : budget(budget) {}
 
   /// False once anything has failed.
-  bool charge(uint64_t elements);
+  bool charge(uint64_t elements) {
+    if (Error error = budget.charge(elements))
+      check(std::move(error));
+    return !failed();
+  }
   /// The numbers in \p vector, or none once anything has failed.
   template <typename T> Ints ints(const flatbuffers::Vector<T> *vector) {
     return charge(flat::size(vector)) ? flat::toInts(vector) : Ints();
   }
   /// The same, limited to the rank that a tensor may have.
   template <typename T> Ints sizes(const flatbuffers::Vector<T> *vector) {
-    return checkSizes(ints(vector));
+    Ints values = ints(vector);
+    if (!areSizes(values))
+      values.clear();
+    return values;
   }
   StringRef text(const flatbuffers::String *string) {
     return charge(flat::text(string).size() / 8) ? flat::text(string) : StringRef();
@@ -28,7 +35,7 @@ public:
   flat::Budget &budget;
 
 private:
-  Ints checkSizes(Ints sizes);
+  bool areSizes(ArrayRef<int64_t> sizes);
 };
 
 } // namespace mg::executorch

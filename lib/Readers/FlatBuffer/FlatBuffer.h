@@ -62,7 +62,10 @@ const T *at(const flatbuffers::Vector<flatbuffers::Offset<T>> *vector, int64_t i
 }
 
 template <typename T> Ints toInts(const flatbuffers::Vector<T> *vector) {
-  return llvm::to_vector_of<int64_t, 6>(items(vector));
+  Ints values;
+  values.resize_for_overwrite(size(vector));
+  llvm::copy(items(vector), values.begin());
+  return values;
 }
 
 /// Any number of tables may point to one vector, so a small file can describe a huge model. A

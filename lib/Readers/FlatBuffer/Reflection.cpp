@@ -27,8 +27,14 @@ const reflection::Enum *Schema::findEnum(StringRef name) const {
   return findNamed(schema->enums(), name);
 }
 
+static const reflection::EnumVal *findValue(const reflection::Enum &enumType, int64_t number) {
+  // Most enums count from 0.
+  const reflection::EnumVal *guess = at(enumType.values(), number);
+  return guess && guess->value() == number ? guess : enumType.values()->LookupByKey(number);
+}
+
 const reflection::Object *Schema::member(const reflection::Enum &unionType, int64_t tag) const {
-  const reflection::EnumVal *value = unionType.values()->LookupByKey(tag);
+  const reflection::EnumVal *value = findValue(unionType, tag);
   if (!value || !value->union_type() || value->union_type()->base_type() != reflection::Obj)
     return nullptr;
   return &tableOf(*value->union_type());
@@ -46,7 +52,7 @@ const reflection::Enum *Schema::enumOf(const reflection::Type &type) const {
 StringRef flat::nameOf(const reflection::Object &table) { return unqualified(table.name()); }
 
 StringRef flat::nameOf(const reflection::Enum &enumType, int64_t value) {
-  const reflection::EnumVal *found = enumType.values()->LookupByKey(value);
+  const reflection::EnumVal *found = findValue(enumType, value);
   return found ? text(found->name()) : StringRef();
 }
 

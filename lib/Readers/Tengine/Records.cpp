@@ -2,29 +2,14 @@
 
 #include "llvm/Support/MathExtras.h"
 
+#include <map>
+
 using namespace mg;
 using namespace mg::tengine;
 
-Bytes Records::bytes(uint64_t offset, uint64_t size, StringRef what) {
-  if (failed() || size == 0)
-    return {};
-  Expected<Bytes> found = slice(file, offset, size);
-  if (found)
-    return *found;
-  fail("the Tengine model is cut short or damaged: {}: {}", what,
-       llvm::toString(found.takeError()));
+Bytes Records::refuse(Error error, StringRef what) {
+  fail("the Tengine model is cut short or damaged: {}: {}", what, llvm::toString(std::move(error)));
   return {};
-}
-
-void Records::charge(uint64_t size) {
-  if (size > budget)
-    fail("the Tengine model is damaged: its records overlap many times");
-  budget -= std::min(budget, size);
-}
-
-Bytes Records::charge(Bytes found) {
-  charge(found.size());
-  return failed() ? Bytes() : found;
 }
 
 bool Records::holdsList(Offset offset) const {
@@ -54,15 +39,19 @@ static uint64_t layOut(const OpSchema &schema,
 }
 
 const OpSchema *tengine::findSchema(uint32_t code, uint64_t blockSize) {
-  static const Dialect &dialect = *findDialect("tengine");
+  static const auto byCode = [] {
+    std::multimap<uint32_t, const OpSchema *> rows;
+    for (const OpSchema &schema : findDialect("tengine")->operators)
+      rows.emplace(schema.code, &schema);
+    return rows;
+  }();
   const OpSchema *current = nullptr;
-  for (const OpSchema &schema : dialect.operators) {
-    if (uint32_t(schema.code) != code)
-      continue;
-    if (!schema.name.starts_with("legacy."))
-      current = &schema;
-    else if (layOut(schema) == blockSize)
-      return &schema;
+  for (const OpSchema *schema :
+       llvm::make_second_range(llvm::make_range(byCode.equal_range(code)))) {
+    if (!schema->name.starts_with("legacy."))
+      current = schema;
+    else if (layOut(*schema) == blockSize)
+      return schema;
   }
   return current;
 }
@@ -85,10 +74,10 @@ static Attribute readField(Records &records, const AttrSchema &field, uint64_t a
   if (field.kind == Attribute::Kind::String)
     return records.string(target, field.name);
   if (field.kind == Attribute::Kind::Ints) {
-    std::vector<int32_t> items = records.list<int32_t>(target, field.name);
+    SmallVector<int32_t> items = records.list<int32_t>(target, field.name);
     return items.empty() ? Attribute() : model.clone(Ints(items.begin(), items.end()));
   }
-  std::vector<float> items = records.list<float>(target, field.name, field.wire == "boxes" ? 4 : 1);
+  SmallVector<float> items = records.list<float>(target, field.name, field.wire == "boxes" ? 4 : 1);
   SmallVector<double> wide(items.begin(), items.end());
   return wide.empty() ? Attribute() : model.clone(Attribute::ofFloats(wide, /*single=*/true));
 }

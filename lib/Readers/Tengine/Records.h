@@ -72,17 +72,23 @@ class Records : public StickyError {
 public:
   explicit Records(Bytes file) : file(file), budget(8 * uint64_t(file.size())) {}
 
-  Bytes bytes(uint64_t offset, uint64_t size, StringRef what);
+  Bytes bytes(uint64_t offset, uint64_t size, StringRef what) {
+    if (failed() || size == 0)
+      return {};
+    Expected<Bytes> found = slice(file, offset, size);
+    return found ? *found : refuse(found.takeError(), what);
+  }
   template <typename Record> Record read(uint64_t offset, StringRef what) {
     Bytes found = charge(bytes(offset, sizeof(Record), what));
     return found.empty() ? Record() : loadAt<Record>(found.data());
   }
   /// A count, then that many items of \p words words each.
   template <typename Word = uint32_t>
-  std::vector<Word> list(Offset offset, StringRef what, unsigned words = 1) {
+  SmallVector<Word> list(Offset offset, StringRef what, unsigned words = 1) {
     uint64_t count = offset == 0 ? 0 : uint64_t(words) * read<uint32_t>(offset, what);
     Bytes found = charge(bytes(uint64_t(offset) + 4, count * sizeof(Word), what));
-    std::vector<Word> items(found.size() / sizeof(Word));
+    SmallVector<Word> items;
+    items.resize_for_overwrite(found.size() / sizeof(Word));
     std::ranges::copy(found, reinterpret_cast<uint8_t *>(items.data()));
     return items;
   }
@@ -91,10 +97,18 @@ public:
   StringRef string(Offset offset, StringRef what);
 
   /// Offsets can share a record any number of times, which would make a small file cost gigabytes.
-  void charge(uint64_t size);
+  void charge(uint64_t size) {
+    if (size > budget)
+      fail("the Tengine model is damaged: its records overlap many times");
+    budget -= std::min(budget, size);
+  }
 
 private:
-  Bytes charge(Bytes found);
+  Bytes charge(Bytes found) {
+    charge(found.size());
+    return failed() ? Bytes() : found;
+  }
+  Bytes refuse(Error error, StringRef what);
 
   Bytes file;
   uint64_t budget;

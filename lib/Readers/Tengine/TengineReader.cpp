@@ -31,7 +31,7 @@ private:
   void readInterface(const SubgraphRecord &subgraph);
   Values lookUp(Offset list, uint32_t node);
   template <typename Item>
-  const Item *at(const std::vector<Item> &items, uint32_t index, StringRef noun) {
+  const Item *at(const SmallVectorImpl<Item> &items, uint32_t index, StringRef noun) {
     if (index < items.size())
       return &items[index];
     records.fail("the Tengine model is damaged: it names {} {}, but has only {}", noun, index,
@@ -41,7 +41,7 @@ private:
 
   /// Inputs and constants are nodes in the file, but only values in the IR.
   struct StoredNode {
-    Values results;
+    Offset results;
     Node *node = nullptr;
   };
 
@@ -49,7 +49,7 @@ private:
   Model &model;
   Graph *graph = nullptr;
   std::vector<Value *> values;
-  std::vector<StoredNode> nodes;
+  SmallVector<StoredNode, 0> nodes;
 };
 
 } // namespace
@@ -100,7 +100,7 @@ const Tensor *Reader::readData(Type type, Offset buffer) {
 }
 
 void Reader::readTensors(const SubgraphRecord &subgraph) {
-  std::vector<Offset> buffers = records.list(subgraph.buffers, "the list of buffers");
+  SmallVector<Offset> buffers = records.list(subgraph.buffers, "the list of buffers");
   for (Offset offset : records.list(subgraph.tensors, "the list of tensors")) {
     auto tensor = records.read<TensorRecord>(offset, "a tensor");
     StringRef name = records.string(tensor.name, "a tensor's name");
@@ -148,20 +148,21 @@ void Reader::readNode(Offset offset, uint32_t index) {
                                                    : UINT32_MAX;
   const OpSchema *schema = findSchema(op.code, blockSize);
   Values operands = lookUp(record.inputs, index);
-  StoredNode &stored = nodes.emplace_back(StoredNode{lookUp(record.outputs, index)});
+  Values results = lookUp(record.outputs, index);
+  StoredNode &stored = nodes.emplace_back(StoredNode{record.outputs});
   if (records.failed() || op.code == constCode || op.code == inputCode)
     return;
 
   llvm::SmallDenseSet<Value *> written;
-  for (Value *result : stored.results)
+  for (Value *result : results)
     if (result->kind() != Value::Kind::Undefined || !written.insert(result).second)
       return records.fail("node {} writes tensor {}, which already has a value", index,
                           describe(*result));
   AttrVector attrs =
       schema ? readParameters(records, *schema, op.parameters, blockSize, model) : AttrVector();
   const Operator &name =
-      model.getOperator("tengine", schema ? schema->name.str() : format("op{}", op.code));
-  stored.node = &graph->createNode(name, operands, stored.results, attrs);
+      model.getOperator("tengine", schema ? schema->name : StringRef(format("op{}", op.code)));
+  stored.node = &graph->createNode(name, operands, results, attrs);
   stored.node->index = index;
   stored.node->name = records.string(record.name, "a node's name");
   stored.node->meta = readAttributes(record.attributes);
@@ -203,7 +204,7 @@ void Reader::readInterface(const SubgraphRecord &subgraph) {
     for (uint32_t index : records.list(list, what))
       if (const StoredNode *stored = at(nodes, index, "node");
           stored && listed.insert(stored).second)
-        results.append(stored->results);
+        results.append(lookUp(stored->results, index));
     return results;
   };
   graph->setOutputs(resultsOf(subgraph.outputNodes, "the list of outputs"));
