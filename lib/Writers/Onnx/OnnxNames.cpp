@@ -9,11 +9,11 @@
 using namespace mg;
 
 StringRef OnnxNames::Namespace::invent(StringRef stem, llvm::BumpPtrAllocator &arena) {
-  for (unsigned &count = counts[stem];;) {
-    llvm::SmallString<128> text;
-    if (StringRef name = (stem + "_" + llvm::Twine(++count)).toStringRef(text).copy(arena);
-        claim(name))
-      return name;
+  // The last underscore tells the stem from the count, so two stems never give one name.
+  for (unsigned &count = counts[keyOf(stem)];;) {
+    llvm::SmallString<128> name = {stem, "_", std::to_string(++count)};
+    if (!taken.contains(keyOf(name)))
+      return name.str().copy(arena);
   }
 }
 
@@ -98,10 +98,13 @@ void OnnxNames::nameGraphs(const Model &model) {
   Namespace names;
   for (const Graph *graph : model.graphs()) {
     StringRef name = legal(graph->name);
-    if (name.empty())
-      name = graph == model.mainGraph() ? "main" : names.invent("body", arena);
-    else if (!names.claim(name) && lowered && graph->kind != Graph::Kind::Function)
-      name = names.invent(name, arena);
+    if (name.empty() && graph == model.mainGraph()) {
+      name = "main";
+    } else if (name.empty() ||
+               (!names.claim(name) && lowered && graph->kind != Graph::Kind::Function)) {
+      name = names.invent(name.empty() ? "body" : name, arena);
+      names.claim(name);
+    }
     graphNames[graph] = name;
   }
 }

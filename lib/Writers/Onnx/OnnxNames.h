@@ -2,9 +2,11 @@
 
 #include "modelgraph/IR/Model.h"
 
+#include "llvm/ADT/CachedHashString.h"
 #include "llvm/ADT/DenseMap.h"
 #include "llvm/ADT/DenseSet.h"
 #include "llvm/Support/Allocator.h"
+#include "llvm/Support/xxhash.h"
 
 namespace mg {
 
@@ -26,12 +28,17 @@ private:
   class Namespace {
   public:
     /// False if the name is in use.
-    bool claim(StringRef name) { return !name.empty() && taken.insert(name).second; }
+    bool claim(StringRef name) { return !name.empty() && taken.insert(keyOf(name)).second; }
+    /// A name that was neither claimed nor invented before. It stays free to claim.
     StringRef invent(StringRef stem, llvm::BumpPtrAllocator &arena);
 
   private:
-    llvm::DenseSet<StringRef> taken;
-    llvm::DenseMap<StringRef, unsigned> counts;
+    static llvm::CachedHashStringRef keyOf(StringRef name) {
+      return {name, uint32_t(llvm::xxh3_64bits(name))};
+    }
+
+    llvm::DenseSet<llvm::CachedHashStringRef> taken;
+    llvm::DenseMap<llvm::CachedHashStringRef, unsigned> counts;
   };
 
   StringRef legal(StringRef name);
