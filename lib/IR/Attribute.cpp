@@ -12,42 +12,42 @@ Type Attribute::type() const {
   return stored ? *stored : Type();
 }
 
-bool mg::operator==(const Attribute &a, const Attribute &b) {
-  auto sameFloat = [single = a.single || b.single](double x, double y) {
-    return single ? std::bit_cast<uint32_t>(float(x)) == std::bit_cast<uint32_t>(float(y))
-                  : std::bit_cast<uint64_t>(x) == std::bit_cast<uint64_t>(y);
+bool Attribute::operator==(const Attribute &other) const {
+  auto sameFloat = [isNarrow = single || other.single](double x, double y) {
+    return isNarrow ? std::bit_cast<uint32_t>(float(x)) == std::bit_cast<uint32_t>(float(y))
+                    : std::bit_cast<uint64_t>(x) == std::bit_cast<uint64_t>(y);
   };
   auto sameEntry = [](const NamedAttr &x, const NamedAttr &y) {
     return x.name == y.name && x.value == y.value;
   };
-  if (a.kind() != b.kind())
+  if (kind() != other.kind())
     return false;
-  switch (a.kind()) {
+  switch (kind()) {
   case Kind::None:
   case Kind::Bool:
   case Kind::Int:
-    return a.integer() == b.integer();
+    return integer() == other.integer();
   case Kind::Float:
-    return sameFloat(a.real(), b.real());
+    return sameFloat(real(), other.real());
   case Kind::String:
   case Kind::Enum:
   case Kind::Ref:
-    return a.text() == b.text();
+    return text() == other.text();
   case Kind::Ints:
-    return a.ints() == b.ints();
+    return ints() == other.ints();
   case Kind::Floats:
-    return std::ranges::equal(a.floats(), b.floats(), sameFloat);
+    return std::ranges::equal(floats(), other.floats(), sameFloat);
   case Kind::List:
-    return a.list() == b.list();
+    return list() == other.list();
   case Kind::Dict:
-    return std::ranges::equal(a.dict(), b.dict(), sameEntry);
+    return std::ranges::equal(dict(), other.dict(), sameEntry);
   case Kind::Type:
-    return a.type() == b.type();
+    return type() == other.type();
   case Kind::Tensor:
   case Kind::Graph:
     break;
   }
-  return a.data == b.data;
+  return data == other.data;
 }
 
 StringRef mg::toString(Kind kind) {

@@ -331,6 +331,11 @@ Dim mg::minDim(Dim a, Dim b) { return extremum(Atom::Kind::Min, a, b); }
 Dim mg::maxDim(Dim a, Dim b) { return extremum(Atom::Kind::Max, a, b); }
 
 Dim mg::product(ArrayRef<Dim> dims) {
+  int64_t count = 1;
+  if (llvm::all_of(dims, [&](Dim dim) {
+        return dim.valueOr(0) != 0 && !__builtin_mul_overflow(count, dim.valueOr(0), &count);
+      }))
+    return count;
   Dim result = std::accumulate(dims.begin(), dims.end(), Dim(1), std::multiplies());
   if (!result.is(0))
     return result;

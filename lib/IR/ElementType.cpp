@@ -5,59 +5,25 @@
 #include "llvm/ADT/APFloat.h"
 #include "llvm/Support/MathExtras.h"
 
+#include <cfloat>
 #include <cmath>
 
 using namespace mg;
 using llvm::APFloat;
 
-namespace {
-
-enum class Category : uint8_t { Float, Signed, Unsigned, Complex, Block, Other };
-
-struct Description {
-  StringLiteral spelling;
-  Category category;
-  uint8_t bits;
-  uint8_t onnx;
-};
-
-constexpr Description descriptions[] = {
-#define ELEMENT_TYPE(name, spelling, category, bits, onnx)                                         \
-  {spelling, Category::category, bits, onnx},
-#include "modelgraph/IR/ElementTypes.def"
-};
-static_assert(std::size(descriptions) <= 64, "TypeSet has one bit for each");
-
-} // namespace
-
-static const Description &describe(ElementType type) { return descriptions[unsigned(type)]; }
-
-static std::optional<ElementType> findType(function_ref<bool(const Description &)> matches) {
-  const Description *found = llvm::find_if(descriptions, matches);
-  if (found == std::end(descriptions))
+static std::optional<ElementType> findType(function_ref<bool(const ElementTraits &)> matches) {
+  const ElementTraits *found = llvm::find_if(elementTraits, matches);
+  if (found == std::end(elementTraits))
     return std::nullopt;
-  return ElementType(found - descriptions);
+  return ElementType(found - elementTraits);
 }
-
-StringRef mg::toString(ElementType type) { return describe(type).spelling; }
 
 std::optional<ElementType> mg::parseElementType(StringRef spelling) {
-  return findType([&](const Description &entry) { return entry.spelling == spelling; });
+  return findType([&](const ElementTraits &entry) { return entry.spelling == spelling; });
 }
-
-unsigned mg::bitWidth(ElementType type) { return describe(type).bits; }
-bool mg::isFloat(ElementType type) { return describe(type).category == Category::Float; }
-bool mg::isSignedInteger(ElementType type) { return describe(type).category == Category::Signed; }
-bool mg::isComplex(ElementType type) { return describe(type).category == Category::Complex; }
-bool mg::isBlock(ElementType type) { return describe(type).category == Category::Block; }
-bool mg::isUnsignedInteger(ElementType type) {
-  return describe(type).category == Category::Unsigned;
-}
-
-int32_t mg::toOnnxDataType(ElementType type) { return describe(type).onnx; }
 
 ElementType mg::fromOnnxDataType(int64_t dataType) {
-  return findType([&](const Description &entry) { return entry.onnx == dataType; })
+  return findType([&](const ElementTraits &entry) { return entry.onnx == dataType; })
       .value_or(ElementType::Unknown);
 }
 
@@ -209,6 +175,8 @@ void mg::storeReal(ElementType type, uint8_t *array, uint64_t index, double valu
 }
 
 std::pair<double, double> mg::finiteRange(ElementType type) {
+  if (type == ElementType::F32)
+    return {-FLT_MAX, FLT_MAX};
   if (type == ElementType::F8E8M0)
     return {0x1p-127, 0x1p127};
   if (const llvm::fltSemantics *semantics = semanticsOf(type)) {

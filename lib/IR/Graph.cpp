@@ -83,39 +83,52 @@ void Value::replaceAllUsesWith(Value *other) {
     firstUse->user().setOperand(firstUse->index(), other);
 }
 
-bool Node::isSink() const { return this == &parent->sink(); }
-
-void Node::setOperand(size_t position, Value *value) {
-  Use &use = useData[position];
-  if (operandData[position]) {
-    *use.link = use.next;
-    if (use.next)
-      use.next->link = use.link;
-  }
-  operandData[position] = value;
+void Node::link(size_t position) {
+  Value *value = operandData[position];
   if (!value)
     return;
+  Use &use = useData[position];
+  use.owner = this;
   use.next = std::exchange(value->firstUse, &use);
   use.link = &value->firstUse;
   if (use.next)
     use.next->link = &use.next;
+  // Only the end of a graph is sure to come after every definition.
+  if (const Node *definer = value->definer; definer && !isSink())
+    parent->knownSorted &= definer != this && this == &parent->nodeList.back();
+}
+
+void Node::unlink(size_t position) {
+  if (!operandData[position])
+    return;
+  Use &use = useData[position];
+  *use.link = use.next;
+  if (use.next)
+    use.next->link = use.link;
+}
+
+void Node::setOperand(size_t position, Value *value) {
+  parent->isPruned = false;
+  unlink(position);
+  operandData[position] = value;
+  link(position);
 }
 
 void Node::reset(ArrayRef<Value *> operands, ArrayRef<Value *> captures) {
-  // The arguments may be views of the old array, so it is copied before it is cleared.
+  parent->isPruned = false;
+  for (size_t position = 0; position < allOperands().size(); ++position)
+    unlink(position);
+  // The arguments may be views of the old array, so that is left as it is.
+  Model &model = parent->model();
   size_t count = operands.size() + captures.size();
-  MutableArrayRef<Value *> values(parent->model().operandArena.Allocate<Value *>(count), count);
-  std::ranges::copy(captures, std::ranges::copy(operands, values.begin()).out);
-  for (size_t index = 0; index < allOperands().size(); ++index)
-    setOperand(index, nullptr);
-
-  operandData = values.data();
-  useData = parent->model().allocate<Use>(count).data();
+  operandData = model.operandArena.Allocate<Value *>(count);
+  useData = model.allocate<Use>(count).data();
   numOperands = operands.size();
   numCaptures = captures.size();
-  for (size_t index = 0; index < count; ++index) {
-    useData[index].owner = this;
-    setOperand(index, std::exchange(operandData[index], nullptr));
+  for (size_t position = 0; position < count; ++position) {
+    operandData[position] =
+        position < numOperands ? operands[position] : captures[position - numOperands];
+    link(position);
   }
 }
 
@@ -153,13 +166,14 @@ Node &Graph::allocateNode(const Operator &op) {
 Value *Graph::createValue(StringRef valueName, Type declared) {
   auto *value = new (parent->valueArena.Allocate<Value>()) Value(*this, parent->nextValueId++);
   value->name = valueName;
-  value->declare(declared);
+  value->declared = value->inferred = declared;
   return value;
 }
 
 Value *Graph::define(Value *value, Value::Kind valueKind, const Tensor *tensor,
                      std::vector<Value *> &list) {
   assert(value->kind() == Value::Kind::Undefined && value->parent == this);
+  isPruned = false;
   value->valueKind = valueKind;
   value->setTensor(tensor);
   return list.emplace_back(value);
@@ -211,6 +225,8 @@ void Graph::clearCaptures() {
 Node &Graph::createNode(const Operator &op, ArrayRef<Value *> operands, ArrayRef<Value *> results,
                         Attrs attrs, Node *before) {
   Node &node = allocateNode(op);
+  nodeList.insert(before ? before->getIterator() : nodeList.end(), node);
+  ++nodeCount;
   node.reset(operands, {});
   node.attributes = parent->saveArray<NamedAttr>(attrs);
   node.index = nextNodeIndex++;
@@ -223,9 +239,8 @@ Node &Graph::createNode(const Operator &op, ArrayRef<Value *> operands, ArrayRef
     assert(result->kind() == Value::Kind::Undefined && result->parent == this);
     result->valueKind = Value::Kind::Result;
     result->definer = &node;
+    knownSorted &= !result->hasUses();
   }
-  nodeList.insert(before ? before->getIterator() : nodeList.end(), node);
-  ++nodeCount;
   return node;
 }
 
@@ -242,6 +257,7 @@ void Graph::erase(Node &node) {
 }
 
 void Graph::move(Node &node, Node *before) {
+  knownSorted = false;
   nodeList.remove(node);
   nodeList.insert(before ? before->getIterator() : nodeList.end(), node);
 }

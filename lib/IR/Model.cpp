@@ -5,6 +5,7 @@
 #include "modelgraph/Support/MappedFile.h"
 
 #include "llvm/ADT/DenseMap.h"
+#include "llvm/Support/DJB.h"
 
 #include <deque>
 
@@ -15,6 +16,10 @@ struct Model::Tables {
   std::vector<std::unique_ptr<Graph>> graphs;
   std::deque<Tensor::Producer> producers;
   llvm::DenseMap<std::tuple<StringRef, StringRef, int64_t>, Operator *> operators;
+  /// Decoders ask for the same few again and again, and the table above is slow to hash.
+  std::array<const Operator *, 64> recentOperators = {};
+  /// A network has few shapes. Sharing them keeps a large graph's types in the cache.
+  std::array<ArrayRef<Dim>, 256> recentShapes;
   /// What tensors may still unpack. A model that was not read from a file is trusted.
   uint64_t allowance = UINT64_MAX;
 };
@@ -36,6 +41,16 @@ Graph *Model::mainGraph() const {
 
 const Operator &Model::getOperator(StringRef dialect, StringRef name,
                                    std::optional<int64_t> version) {
+  const Operator *&recent =
+      tables->recentOperators[llvm::djbHash(name) % tables->recentOperators.size()];
+  if (!recent || recent->version != version || !isSameName(recent->name, name) ||
+      !isSameName(recent->dialect, dialect))
+    recent = &internOperator(dialect, name, version);
+  return *recent;
+}
+
+const Operator &Model::internOperator(StringRef dialect, StringRef name,
+                                      std::optional<int64_t> version) {
   int64_t versionKey = version.value_or(INT64_MIN);
   if (Operator *known = tables->operators.lookup({dialect, name, versionKey}))
     return *known;
@@ -52,7 +67,13 @@ const Operator &Model::getOperator(StringRef dialect, StringRef name,
 }
 
 Type Model::tensorType(ElementType element, ArrayRef<Dim> dims) {
-  return {Type::Kind::Tensor, element, int32_t(dims.size()), saveArray(dims).data()};
+  uint64_t hash = 0;
+  for (Dim dim : dims)
+    hash = (hash + dim.valueOr(int64_t(uintptr_t(dim.expr())))) * 0x9E3779B97F4A7C15;
+  ArrayRef<Dim> &saved = tables->recentShapes[hash >> 56];
+  if (saved != dims)
+    saved = saveArray(dims);
+  return {Type::Kind::Tensor, element, int32_t(dims.size()), saved.data()};
 }
 
 Type Model::staticType(ElementType element, ArrayRef<int64_t> extents) {
@@ -78,48 +99,30 @@ Type Model::opaqueType(StringRef name) {
   return withDetail(Type::Kind::Opaque, {}, {{}, {}, save(name)});
 }
 
-Tensor *Model::createTensor(Type type, Tensor::Storage storage) {
-  auto *tensor = new (arena.Allocate<Tensor>()) Tensor(type, storage);
-  tensor->allowance = &tables->allowance;
-  return tensor;
+Tensor *Model::createTensor(Type type, Tensor::Contents contents) {
+  return new (arena.Allocate<Tensor>()) Tensor(type, contents, tables->allowance);
 }
 
-Tensor *Model::viewTensor(Type type, Bytes bytes) {
-  Tensor *tensor = createTensor(type, Tensor::Storage::View);
-  tensor->payload = bytes;
-  return tensor;
-}
+Tensor *Model::viewTensor(Type type, Bytes bytes) { return createTensor(type, bytes); }
 
 Tensor *Model::stringTensor(Type type, ArrayRef<StringRef> strings) {
-  Tensor *tensor = createTensor(type, Tensor::Storage::Strings);
-  tensor->stringData = saveArray(strings);
-  return tensor;
+  return createTensor(type, saveArray(strings));
 }
 
 Tensor *Model::computedTensor(Type type, Tensor::Producer producer) {
-  Tensor *tensor = createTensor(type, Tensor::Storage::Computed);
-  tensor->producer = &tables->producers.emplace_back(std::move(producer));
-  return tensor;
+  return createTensor(type, &tables->producers.emplace_back(std::move(producer)));
 }
 
 Tensor *Model::sparseTensor(Type type, const Tensor *values, const Tensor *indices) {
-  Tensor *tensor = createTensor(type, Tensor::Storage::Sparse);
-  tensor->values = values;
-  tensor->indices = indices;
-  return tensor;
+  return createTensor(type, Tensor::SparseParts{values, indices});
 }
 
 Tensor *Model::elidedTensor(Type type, uint64_t size, uint64_t digest) {
-  Tensor *tensor = createTensor(type, Tensor::Storage::Elided);
-  tensor->sizeIfElided = size;
-  tensor->digestIfElided = digest;
-  return tensor;
+  return createTensor(type, Tensor::Digest{size, digest});
 }
 
 Tensor *Model::missingTensor(Type type, StringRef reason) {
-  Tensor *tensor = createTensor(type, Tensor::Storage::Missing);
-  tensor->payload = asBytes(save(reason));
-  return tensor;
+  return createTensor(type, save(reason));
 }
 
 Tensor *Model::retypeTensor(const Tensor &tensor, Type type) {
@@ -130,8 +133,8 @@ Tensor *Model::retypeTensor(const Tensor &tensor, Type type) {
         return invalid("{} cannot be read as {}", tensor.type(), type);
       return tensor.densify(dense);
     });
-  Tensor *copy = new (arena.Allocate<Tensor>()) Tensor(tensor);
-  copy->tensorType = type;
+  Tensor *copy = createTensor(type, tensor.contents);
+  copy->meta = tensor.meta;
   return copy;
 }
 

@@ -32,26 +32,6 @@ bool TypeSet::allows(Type type) const {
   return others;
 }
 
-const AttrSchema *OpSchema::findAttribute(StringRef attrName) const {
-  for (const AttrSchema &attribute : attributes)
-    if (attribute.name == attrName)
-      return &attribute;
-  return nullptr;
-}
-
-int OpSchema::findOperand(StringRef portName) const {
-  for (auto [index, port] : llvm::enumerate(operands))
-    if (port.name == portName)
-      return int(index);
-  return -1;
-}
-
-const PortSchema *OpSchema::portAt(std::span<const PortSchema> ports, size_t index) {
-  if (index < ports.size())
-    return &ports[index];
-  return !ports.empty() && ports.back().isVariadic() ? &ports.back() : nullptr;
-}
-
 std::span<const OpSchema> Dialect::versionsOf(StringRef opName) const {
   auto versions = std::ranges::equal_range(operators, opName, std::less(),
                                            [](const OpSchema &op) -> StringRef { return op.name; });

@@ -54,21 +54,10 @@ void mg::bindCaptures(Node &node) {
 std::vector<Node *> mg::topologicalOrder(const Graph &graph) {
   std::vector<Node *> order;
   order.reserve(graph.numNodes());
-  // Nodes are numbered as they are made, so a graph that was read in order needs one pass.
-  auto isMadeEarlier = [&](const Value *operand, const Node &user) {
-    const Node *definer = operand ? operand->definingNode() : nullptr;
-    return !definer || definer->id() < user.id();
-  };
-  for (Node &node : const_cast<Graph &>(graph).nodes()) {
-    if ((!order.empty() && node.id() < order.back()->id()) ||
-        !llvm::all_of(node.allOperands(),
-                      [&](const Value *operand) { return isMadeEarlier(operand, node); }))
-      break;
-    order.push_back(&node);
-  }
-  if (order.size() == graph.numNodes())
+  if (graph.isKnownSorted()) {
+    llvm::append_range(order, llvm::make_pointer_range(const_cast<Graph &>(graph).nodes()));
     return order;
-  order.clear();
+  }
 
   uint32_t lowestId = UINT32_MAX;
   uint32_t highestId = 0;
@@ -111,11 +100,20 @@ std::vector<Node *> mg::topologicalOrder(const Graph &graph) {
   return order;
 }
 
+void mg::forEachInOrder(Graph &graph, function_ref<void(Node &)> visit) {
+  if (graph.isKnownSorted())
+    llvm::for_each(graph.nodes(), visit);
+  else
+    llvm::for_each(llvm::make_pointee_range(topologicalOrder(graph)), visit);
+}
+
 bool mg::sortTopologically(Graph &graph) {
+  if (graph.knownSorted)
+    return true;
   std::vector<Node *> order = topologicalOrder(graph);
   if (order.size() != graph.numNodes())
     return false;
   for (Node *node : order)
     graph.move(*node);
-  return true;
+  return graph.knownSorted = true;
 }

@@ -5,38 +5,29 @@
 
 using namespace mg;
 
-/// Empty unless every dimension is a size.
-static std::optional<uint64_t> countElements(Type type) {
-  if (!type.hasRank() || llvm::any_of(type.dims(), [](Dim dim) { return dim.valueOr(-1) < 0; }))
-    return std::nullopt;
-  return type.numElements().constant();
+static int64_t countElements(Type type) {
+  bool areSizes = llvm::all_of(type.dims(), [](Dim dim) { return dim.valueOr(-1) >= 0; });
+  return areSizes ? type.numElements().valueOr(-1) : -1;
 }
 
-uint64_t Tensor::numElements() const { return countElements(tensorType).value_or(0); }
-
-std::optional<uint64_t> Tensor::byteSize() const {
-  std::optional<uint64_t> count = countElements(tensorType);
-  return count ? storageSize(element(), *count) : std::nullopt;
-}
-
-StringRef Tensor::missingReason() const {
-  return storageKind == Storage::Missing ? asText(payload) : StringRef();
-}
+Tensor::Tensor(Type type, Contents contents, uint64_t &allowance)
+    : tensorType(type), count(countElements(type)), contents(contents), allowance(&allowance) {}
 
 Error Tensor::densify(MutableBytes dense) const {
+  auto [values, indices] = part<SparseParts>();
   Expected<TensorData> kept = values->load();
   if (!kept)
     return kept.takeError();
   Expected<TensorData> places = indices->load();
   if (!places)
     return places.takeError();
-  uint64_t count = values->numElements();
+  uint64_t entries = values->numElements();
   Shape extents =
       indices->type().rank() == 2 ? Shape(tensorType.dims()) : Shape{Dim(int64_t(numElements()))};
-  if (values->element() != element() || indices->numElements() != count * extents.size())
+  if (values->element() != element() || indices->numElements() != entries * extents.size())
     return invalid("sparse values {} and indices {} do not make a {}", values->type(),
                    indices->type(), tensorType);
-  for (uint64_t entry = 0; entry < count; ++entry) {
+  for (uint64_t entry = 0; entry < entries; ++entry) {
     uint64_t offset = 0;
     for (auto [axis, extent] : llvm::enumerate(extents)) {
       int64_t index = places->integer(entry * extents.size() + axis);
@@ -53,18 +44,18 @@ Error Tensor::densify(MutableBytes dense) const {
 }
 
 Expected<TensorData> Tensor::load() const {
-  if (storageKind == Storage::Missing)
+  if (storage() == Storage::Missing)
     return invalid("{}", missingReason());
-  if (storageKind == Storage::Elided)
+  if (storage() == Storage::Elided)
     return invalid("the textual IR holds only a digest of this data; print it with --full-weights");
   std::optional<uint64_t> size = byteSize();
-  if (!size || storageKind == Storage::Strings)
+  if (!size || storage() == Storage::Strings)
     return invalid("{} has no fixed size in bytes", tensorType);
-  if (storageKind == Storage::View) {
-    if (payload.size() != *size)
+  if (storage() == Storage::View) {
+    if (view().size() != *size)
       return invalid("{} takes {}, but the data has {}", tensorType, plural(*size, "byte"),
-                     payload.size());
-    return TensorData(element(), payload);
+                     view().size());
+    return TensorData(element(), view());
   }
   if (*size > limits::computedTensorBytes)
     return unsupported("{} would unpack to {} bytes, past the limit of {}", tensorType, *size,
@@ -79,7 +70,8 @@ Expected<TensorData> Tensor::load() const {
   if (!buffer)
     return unsupported("there is not enough memory to unpack {}", tensorType);
   MutableBytes bytes(buffer.get(), *size);
-  if (Error error = storageKind == Storage::Sparse ? densify(bytes) : (*producer)(bytes))
+  if (Error error =
+          storage() == Storage::Sparse ? densify(bytes) : (*part<const Producer *>())(bytes))
     return error;
   return TensorData(element(), std::move(buffer), *size);
 }

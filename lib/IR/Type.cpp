@@ -10,16 +10,16 @@ bool Type::isStatic() const {
   return hasRank() && llvm::all_of(dims(), [](Dim dim) { return dim.isStatic(); });
 }
 
-bool mg::operator==(const Type &a, const Type &b) {
-  if (a.kind() != b.kind() || a.element() != b.element() || a.rank() != b.rank() ||
-      a.dims() != b.dims())
+bool Type::operator==(const Type &other) const {
+  if (kind() != other.kind() || element() != other.element() || rank() != other.rank() ||
+      (dimData != other.dimData && dims() != other.dims()))
     return false;
-  return a.detail == b.detail ||
-         (a.quantization() == b.quantization() && a.opaqueName() == b.opaqueName() &&
-          a.contained() == b.contained());
+  return detail == other.detail ||
+         (quantization() == other.quantization() && opaqueName() == other.opaqueName() &&
+          contained() == other.contained());
 }
 
-bool mg::elementsConflict(Type a, Type b) {
+bool mg::elementsConflict(const Type &a, const Type &b) {
   if (a.isUnknown() || b.isUnknown())
     return false;
   if (a.kind() != b.kind() && !(a.isTensor() && b.isTensor()))
@@ -27,16 +27,16 @@ bool mg::elementsConflict(Type a, Type b) {
   if (a.element() != b.element() && a.element() != ElementType::Unknown &&
       b.element() != ElementType::Unknown)
     return true;
-  return elementsConflict(a.contained(), b.contained());
+  return !a.isTensor() && elementsConflict(a.contained(), b.contained());
 }
 
-bool mg::shapesConflict(Type a, Type b) {
+bool mg::shapesConflict(const Type &a, const Type &b) {
   if (a.isUnknown() || b.isUnknown())
     return false;
   if (!a.hasRank() || !b.hasRank())
     return shapesConflict(a.contained(), b.contained());
   return !std::equal(a.dims().begin(), a.dims().end(), b.dims().begin(), b.dims().end(),
-                     [](Dim x, Dim y) { return !provablyDiffer(x, y); });
+                     [](Dim x, Dim y) { return x == y || !provablyDiffer(x, y); });
 }
 
 std::string mg::toString(Type type) {

@@ -68,16 +68,7 @@ static void verifyAttribute(const NamedAttr &attr, const AttrSchema &known, Faul
               llvm::join(known.choices, ", "));
 }
 
-void mg::verifySchema(const Node &node, const OpSchema &schema, FaultSink &sink) {
-  auto fillsPorts = [](ArrayRef<Value *> values, std::span<const PortSchema> ports) {
-    return values.size() == ports.size() && std::ranges::all_of(values, std::identity());
-  };
-  // Most nodes of a large graph are this plain.
-  if (node.attrs().empty() && schema.attributes.empty() &&
-      fillsPorts(node.operands(), schema.operands) && fillsPorts(node.results(), schema.results))
-    return;
-  verifyPorts(node, schema.operands, node.operands(), "operand", sink);
-  verifyPorts(node, schema.results, node.results(), "result", sink);
+static void verifyAttributes(const Node &node, const OpSchema &schema, FaultSink &sink) {
   SmallVector<const AttrSchema *, 16> seen;
   for (const NamedAttr &attr : node.attrs()) {
     const AttrSchema *known = schema.findAttribute(attr.name);
@@ -96,6 +87,18 @@ void mg::verifySchema(const Node &node, const OpSchema &schema, FaultSink &sink)
                 known.name);
 }
 
+void mg::verifySchema(const Node &node, const OpSchema &schema, FaultSink &sink) {
+  auto fillsPorts = [](ArrayRef<Value *> values, std::span<const PortSchema> ports) {
+    return values.size() == ports.size() && std::ranges::all_of(values, std::identity());
+  };
+  if (!fillsPorts(node.operands(), schema.operands))
+    verifyPorts(node, schema.operands, node.operands(), "operand", sink);
+  if (!fillsPorts(node.results(), schema.results))
+    verifyPorts(node, schema.results, node.results(), "result", sink);
+  if (!node.attrs().empty() || !schema.attributes.empty())
+    verifyAttributes(node, schema, sink);
+}
+
 int64_t mg::newestKnownOpset(StringRef dialect) {
   int64_t newest = 0;
   if (const Dialect *schemas = findDialect(dialect))
@@ -105,6 +108,8 @@ int64_t mg::newestKnownOpset(StringRef dialect) {
 }
 
 std::optional<Site> mg::findEarlyUse(const Graph &graph) {
+  if (graph.isKnownSorted())
+    return std::nullopt;
   llvm::DenseSet<const Node *> placed(graph.numNodes());
   for (const Node &node : graph.nodes()) {
     for (const Value *operand : node.allOperands())
@@ -190,7 +195,7 @@ public:
 
 private:
   void verifyGraph(const Graph &graph);
-  void verifyPayload(const Tensor *tensor, const Site &site, function_ref<std::string()> name);
+  void verifyPayload(const Tensor &tensor, const Site &site, function_ref<std::string()> name);
   void verifyOperands(const Node &node);
   void verifyNode(const Node &node);
   bool isNewerThanSchemas(const Operator &op);
@@ -216,21 +221,19 @@ Verifier::Verifier(const Model &model) : model(model) {
       functions[dialectOfDomain(graph->meta.get("domain").text())].push_back(graph->name);
 }
 
-void Verifier::verifyPayload(const Tensor *tensor, const Site &site,
+void Verifier::verifyPayload(const Tensor &tensor, const Site &site,
                              function_ref<std::string()> name) {
-  if (!tensor)
-    return;
   bool isTypeless =
-      model.isOnnx() && tensor->element() == ElementType::Unknown && !tensor->meta.get("data_type");
-  if (std::string fault = isTypeless ? "it has no element type" : findPayloadFault(*tensor);
+      tensor.element() == ElementType::Unknown && model.isOnnx() && !tensor.meta.get("data_type");
+  if (std::string fault = isTypeless ? "it has no element type" : findPayloadFault(tensor);
       !fault.empty())
     problems.push_back({Fault::Payload, site, format("{}: {}", name(), fault)});
 }
 
 void Verifier::verifyOperands(const Node &node) {
   // Only a node's own operands can be optional.
-  if (model.isOnnx() && node.graph().kind != Graph::Kind::Function &&
-      llvm::is_contained(node.isSink() ? node.operands() : node.captures(), nullptr))
+  if (llvm::is_contained(node.isSink() ? node.operands() : node.captures(), nullptr) &&
+      model.isOnnx() && node.graph().kind != Graph::Kind::Function)
     problems.push_back(
         {Fault::UndefinedValue, node,
          format("{} names no value", node.isSink() ? "a graph output" : "a capture")});
@@ -292,7 +295,8 @@ std::string Verifier::explainUnknown(const Node &node) {
 void Verifier::verifyNode(const Node &node) {
   verifyOperands(node);
   for (const NamedAttr &attr : node.attrs())
-    verifyPayload(attr.value.tensor(), node, [&] { return format("attribute '{}'", attr.name); });
+    if (const Tensor *tensor = attr.value.tensor())
+      verifyPayload(*tensor, node, [&] { return format("attribute '{}'", attr.name); });
   if (node.schema()) {
     FaultSink sink;
     verifySchema(node, sink);
@@ -311,6 +315,8 @@ void Verifier::verifyNode(const Node &node) {
 
 void Verifier::findNodeCycles(const Graph &graph) {
   std::vector<Node *> order = topologicalOrder(graph);
+  if (order.size() == graph.numNodes())
+    return;
   // Every node that is left out reads another such, so walking back from one must come round.
   constexpr size_t placed = SIZE_MAX;
   llvm::DenseMap<const Node *, size_t> walkOf;
@@ -379,14 +385,12 @@ void Verifier::findRecursion() {
 void Verifier::verifyGraph(const Graph &graph) {
   for (ArrayRef<Value *> values : {graph.inputs(), graph.declarations()})
     for (const Value *value : values)
-      verifyPayload(value->tensor(), *value, [&] { return describe(*value); });
-  OrderProof order;
-  for (const Node &node : graph.nodes()) {
-    order.add(node);
+      if (const Tensor *tensor = value->tensor())
+        verifyPayload(*tensor, *value, [&] { return describe(*value); });
+  for (const Node &node : graph.nodes())
     verifyNode(node);
-  }
   verifyOperands(graph.sink());
-  if (!order.holds())
+  if (!graph.isKnownSorted())
     findNodeCycles(graph);
 }
 

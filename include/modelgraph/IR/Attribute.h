@@ -95,7 +95,7 @@ public:
 
   /// Compares contents, with floats at the lower of their precisions. Tensors and graphs count by
   /// identity.
-  friend bool operator==(const Attribute &a, const Attribute &b);
+  bool operator==(const Attribute &other) const;
 
 private:
   constexpr Attribute(Kind kind, const void *data, size_t size)
@@ -117,6 +117,12 @@ private:
   };
 };
 
+/// Look-ups by name are the inner loop of every decoder. The linker merges equal literals, so most
+/// calls are settled without comparing the text.
+inline bool isSameName(StringRef a, StringRef b) {
+  return a.size() == b.size() && (a.data() == b.data() || a.empty() || (a[0] == b[0] && a == b));
+}
+
 struct NamedAttr {
   StringRef name;
   Attribute value;
@@ -132,7 +138,7 @@ public:
   /// None if absent.
   Attribute get(StringRef name) const {
     for (const NamedAttr &entry : *this)
-      if (entry.name == name)
+      if (isSameName(entry.name, name))
         return entry.value;
     return {};
   }

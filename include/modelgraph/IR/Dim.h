@@ -36,7 +36,8 @@ public:
 
   /// Compares representations, so two unknown dimensions are equal. See provablyEqual().
   friend bool operator==(Dim a, Dim b) {
-    return a.state == b.state && a.valueOr(0) == b.valueOr(0) && a.expr() == b.expr();
+    return a.state == b.state &&
+           (a.isSymbolic() ? a.expression == b.expression : a.number == b.number);
   }
 
 private:

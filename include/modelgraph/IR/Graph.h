@@ -160,11 +160,13 @@ public:
   void setOp(const Operator &op) { operation = &op; }
   const OpSchema *schema() const { return operation->schema; }
   /// Whether this is the named operator of ONNX's default domain.
-  bool isOnnx(StringRef opName) const { return operation->isOnnx && operation->name == opName; }
+  bool isOnnx(StringRef opName) const {
+    return operation->isOnnx && isSameName(operation->name, opName);
+  }
   /// Dense within the model, for side tables.
   uint32_t id() const { return nodeId; }
   Graph &graph() const { return *parent; }
-  bool isSink() const;
+  inline bool isSink() const;
 
   /// An omitted optional operand is null.
   ArrayRef<Value *> operands() const { return {operandData, numOperands}; }
@@ -215,6 +217,8 @@ private:
   Node(Graph &graph, const Operator &op, uint32_t id)
       : operation(&op), parent(&graph), nodeId(id) {}
   void reset(ArrayRef<Value *> operands, ArrayRef<Value *> captures);
+  void link(size_t position);
+  void unlink(size_t position);
 
   const Operator *operation;
   Graph *parent;
@@ -280,6 +284,9 @@ public:
   NodeList &nodes() { return nodeList; }
   const NodeList &nodes() const { return nodeList; }
   size_t numNodes() const { return nodeCount; }
+  /// If true, each node comes after the nodes that it reads. That holds for a graph that was built
+  /// from front to back, and saves a walk to find out.
+  bool isKnownSorted() const { return knownSorted; }
 
   /// Visits the inputs, captures, declarations and results.
   void forEachValue(function_ref<void(Value &)> visit) const;
@@ -298,9 +305,13 @@ public:
   TextPosition position;
   /// The node whose captures this graph's captures stand for. Every ONNX Body has one.
   Node *owner = nullptr;
+  /// Set by a pass that has removed every unused node and declaration. Any edit clears it.
+  bool isPruned = false;
 
 private:
   friend class Model;
+  friend class Node;
+  friend bool sortTopologically(Graph &graph);
   Graph(Model &model, StringRef name, Kind kind);
   Node &allocateNode(const Operator &op);
   Value *define(Value *value, Value::Kind valueKind, const Tensor *tensor,
@@ -315,7 +326,10 @@ private:
   Node *sinkNode;
   size_t nodeCount = 0;
   uint32_t nextNodeIndex = 0;
+  bool knownSorted = true;
 };
+
+bool Node::isSink() const { return this == &parent->sink(); }
 
 /// Turns each direct use of an outer value inside the Body graphs of \p node into a capture, and
 /// drops captures that nothing uses. Nodes nested deeper must have been treated first.
@@ -324,6 +338,8 @@ void bindCaptures(Node &node);
 /// The nodes with definitions before uses, in their present order where that allows. Nodes that a
 /// cycle holds up are left out.
 std::vector<Node *> topologicalOrder(const Graph &graph);
+/// Visits the same nodes. \p visit must not add or remove any.
+void forEachInOrder(Graph &graph, function_ref<void(Node &)> visit);
 /// Puts the nodes in that order. If there is a cycle, it changes nothing and returns false.
 bool sortTopologically(Graph &graph);
 

@@ -98,8 +98,9 @@ private:
   friend class Graph;
   friend class Node;
   struct Tables;
+  const Operator &internOperator(StringRef dialect, StringRef name, std::optional<int64_t> version);
   Type withDetail(Type::Kind kind, Type base, const TypeDetail &detail);
-  Tensor *createTensor(Type type, Tensor::Storage storage);
+  Tensor *createTensor(Type type, Tensor::Contents contents);
 
   /// Each slab is twice the last.
   using Arena = llvm::BumpPtrAllocatorImpl<llvm::MallocAllocator, 16 * 1024, 16 * 1024, 1>;

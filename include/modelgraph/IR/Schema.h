@@ -86,11 +86,25 @@ struct OpSchema {
   StringRef unsupported;
 
   bool has(Trait trait) const { return (traits & trait) != 0; }
-  const AttrSchema *findAttribute(StringRef attrName) const;
+  const AttrSchema *findAttribute(StringRef attrName) const {
+    for (const AttrSchema &attribute : attributes)
+      if (isSameName(attribute.name, attrName))
+        return &attribute;
+    return nullptr;
+  }
   /// The position of the operand called \p portName, or -1.
-  int findOperand(StringRef portName) const;
+  int findOperand(StringRef portName) const {
+    for (const PortSchema &port : operands)
+      if (isSameName(port.name, portName))
+        return int(&port - operands.data());
+    return -1;
+  }
   /// The port that the value at \p index belongs to, or null if there are too many values.
-  static const PortSchema *portAt(std::span<const PortSchema> ports, size_t index);
+  static const PortSchema *portAt(std::span<const PortSchema> ports, size_t index) {
+    if (index < ports.size())
+      return &ports[index];
+    return !ports.empty() && ports.back().isVariadic() ? &ports.back() : nullptr;
+  }
 };
 
 /// A namespace of operators: a format's own, an ONNX domain, or a delegate's.

@@ -5,6 +5,7 @@
 #include "modelgraph/Support/Error.h"
 
 #include <functional>
+#include <variant>
 
 namespace mg {
 
@@ -46,22 +47,24 @@ public:
   Type type() const { return tensorType; }
   ElementType element() const { return tensorType.element(); }
   /// 0 if a dimension is not a size, or the product overflows.
-  uint64_t numElements() const;
-  Storage storage() const { return storageKind; }
+  uint64_t numElements() const { return std::max<int64_t>(count, 0); }
+  Storage storage() const { return Storage(contents.index()); }
   /// Whether there is anything to load.
-  bool hasData() const { return storageKind != Storage::Elided && storageKind != Storage::Missing; }
+  bool hasData() const { return storage() != Storage::Elided && storage() != Storage::Missing; }
 
   /// What the type calls for. Empty for strings, and for a type with no static size.
-  std::optional<uint64_t> byteSize() const;
+  std::optional<uint64_t> byteSize() const {
+    return count < 0 ? std::nullopt : storageSize(element(), count);
+  }
   /// The bytes as stored, unchecked. Empty unless the storage is View.
-  Bytes view() const { return storageKind == Storage::View ? payload : Bytes(); }
-  ArrayRef<StringRef> strings() const { return stringData; }
-  const Tensor *sparseValues() const { return values; }
-  const Tensor *sparseIndices() const { return indices; }
-  uint64_t elidedSize() const { return sizeIfElided; }
-  uint64_t elidedDigest() const { return digestIfElided; }
-  /// Why the data is Missing.
-  StringRef missingReason() const;
+  Bytes view() const { return part<Bytes>(); }
+  // Each of these is empty unless the tensor has that storage.
+  ArrayRef<StringRef> strings() const { return part<ArrayRef<StringRef>>(); }
+  const Tensor *sparseValues() const { return part<SparseParts>().values; }
+  const Tensor *sparseIndices() const { return part<SparseParts>().indices; }
+  uint64_t elidedSize() const { return part<Digest>().size; }
+  uint64_t elidedDigest() const { return part<Digest>().hash; }
+  StringRef missingReason() const { return part<StringRef>(); }
 
   /// Fails unless exactly byteSize() bytes can be had. Each load of a Computed or Sparse tensor
   /// draws on its model's allowance (limits::unpackedBytes), and is Unsupported once that is spent.
@@ -77,19 +80,30 @@ public:
 
 private:
   friend class Model;
-  Tensor(Type type, Storage storage) : tensorType(type), storageKind(storage) {}
+  struct SparseParts {
+    const Tensor *values;
+    const Tensor *indices;
+  };
+  struct Digest {
+    uint64_t size;
+    uint64_t hash;
+  };
+  /// In the order of Storage.
+  using Contents =
+      std::variant<Bytes, ArrayRef<StringRef>, const Producer *, SparseParts, Digest, StringRef>;
+
+  Tensor(Type type, Contents contents, uint64_t &allowance);
+  template <typename Part> Part part() const {
+    const Part *held = std::get_if<Part>(&contents);
+    return held ? *held : Part();
+  }
   Error densify(MutableBytes dense) const;
 
   Type tensorType;
-  Storage storageKind;
-  Bytes payload;
-  ArrayRef<StringRef> stringData;
-  const Producer *producer = nullptr;
-  uint64_t *allowance = nullptr;
-  const Tensor *values = nullptr;
-  const Tensor *indices = nullptr;
-  uint64_t sizeIfElided = 0;
-  uint64_t digestIfElided = 0;
+  /// -1 unless every dimension is a size.
+  int64_t count;
+  Contents contents;
+  uint64_t *allowance;
 };
 
 } // namespace mg

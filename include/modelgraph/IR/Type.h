@@ -69,7 +69,7 @@ public:
   Type asSparse() const { return {Kind::SparseTensor, elementType, numDims, dimData, detail}; }
 
   /// Compares structure. Quantisation counts by identity.
-  friend bool operator==(const Type &a, const Type &b);
+  bool operator==(const Type &other) const;
 
 private:
   friend class Model;
@@ -98,9 +98,9 @@ inline Type Type::contained() const { return detail ? detail->contained : Type()
 inline StringRef Type::opaqueName() const { return detail ? detail->opaqueName : StringRef(); }
 
 /// Whether no value can have both types, going by kinds and element types.
-bool elementsConflict(Type a, Type b);
+bool elementsConflict(const Type &a, const Type &b);
 /// Whether no value can have both types, going by ranks and dimensions.
-bool shapesConflict(Type a, Type b);
+bool shapesConflict(const Type &a, const Type &b);
 
 /// "f32[N,3]", for messages. Quantisation is left out.
 std::string toString(Type type);

@@ -20,23 +20,6 @@ inline void verifySchema(const Node &node, FaultSink &sink) {
 /// The newest version of an ONNX dialect that the schemas describe, or 0 if there are none.
 int64_t newestKnownOpset(StringRef dialect);
 
-/// Shows that a graph is in order, during a walk that has another purpose. Readers create nodes in
-/// the order of the file, so rising ids are enough. If it does not hold, ask findEarlyUse().
-class OrderProof {
-public:
-  void add(const Node &node) {
-    isValid &= std::exchange(lastId, node.id()) <= node.id();
-    for (const Value *operand : node.allOperands())
-      if (const Node *definer = operand ? operand->definingNode() : nullptr)
-        isValid &= definer->id() < node.id();
-  }
-  bool holds() const { return isValid; }
-
-private:
-  uint32_t lastId = 0;
-  bool isValid = true;
-};
-
 /// The first node of \p graph that reads a result of itself or of a later one, with that operand.
 /// Empty if the nodes are in order.
 std::optional<Site> findEarlyUse(const Graph &graph);

@@ -93,7 +93,7 @@ void OpReader::update(StringRef name, Value *value) {
 
 Attribute OpReader::attribute(StringRef name) {
   for (auto [index, entry] : llvm::enumerate(source.attrs()))
-    if (entry.name == name)
+    if (isSameName(entry.name, name))
       wasRead.set(index);
   return source.attr(name);
 }

@@ -51,23 +51,30 @@ Node *OnnxBuilder::createNode(const Operator &op, ArrayRef<Value *> operands,
   return &node;
 }
 
-Values OnnxBuilder::ops(StringRef name, ArrayRef<Value *> operands, size_t numResults,
-                        Attrs attrs) {
+void OnnxBuilder::compute(StringRef name, ArrayRef<Value *> operands,
+                          MutableArrayRef<Value *> results, Attrs attrs) {
   const Operator &op = current->effectiveOpsets().empty()
                            ? model().getOperator(onnxDialect, name, opset)
                            : current->getOperator(onnxDialect, name);
   if (!op.schema)
     fail(Fault::Unsupported, "operator set {} has no {}", op.version.value_or(opset), name);
-  Values results(numResults);
   for (Value *&result : results)
     result = current->createValue();
   if (Node *node = createNode(op, operands, results, attrs))
     inferOnnxNode(*node, *this);
+}
+
+Values OnnxBuilder::ops(StringRef name, ArrayRef<Value *> operands, size_t numResults,
+                        Attrs attrs) {
+  Values results(numResults);
+  compute(name, operands, results, attrs);
   return results;
 }
 
 Value *OnnxBuilder::op(StringRef name, ArrayRef<Value *> operands, Attrs attrs) {
-  return ops(name, operands, 1, attrs).front();
+  Value *result = nullptr;
+  compute(name, operands, result, attrs);
+  return result;
 }
 
 Values OnnxBuilder::foreignOp(StringRef domain, StringRef name, ArrayRef<Value *> operands,

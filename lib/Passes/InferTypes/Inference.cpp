@@ -75,13 +75,13 @@ void Inference::inferNodes(Graph &graph) {
     value->setType(nameExtents(*value, value->type()));
   }
   active.push_back(&graph);
-  for (Node *node : topologicalOrder(graph)) {
+  forEachInOrder(graph, [&](Node &node) {
     if (budget < 0)
-      break;
-    inferNode(*node);
+      return;
+    inferNode(node);
     if (active.size() > 1)
-      budget -= bulkOf(*node);
-  }
+      budget -= bulkOf(node);
+  });
   active.pop_back();
 }
 

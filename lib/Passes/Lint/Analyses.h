@@ -55,21 +55,39 @@ struct Weights {
   uint64_t allowance = 0;
 };
 
+/// Where a memory plan puts a value, whose meta then has `memory = [arena, offset, size]`.
+struct Allocation {
+  static std::optional<Allocation> of(const Value &value);
+
+  int64_t arena;
+  uint64_t begin;
+  uint64_t end;
+  const Value *value;
+};
+
 /// The few places that rules about every node have to look at. A large graph does not fit in the
 /// cache, so one walk finds them for all.
 struct Survey {
   explicit Survey(const Model &model);
 
+  /// By the id of an operator.
+  std::vector<std::vector<const Node *>> nodesByOperator;
   /// Nodes none of whose results has a reader. Every dead branch ends in one.
   std::vector<const Node *> unread;
-  /// Nodes with meta on themselves, on a result or on a tensor among their attributes.
+  /// Nodes with meta on themselves or on a tensor among their attributes, or with text on a result.
   std::vector<const Node *> annotated;
   /// Results that are declared with a dimension name which inference did not arrive at.
   std::vector<const Value *> renamed;
   /// Nodes of two operands in which a dynamic extent lines up with a static one above 1.
   std::vector<const Node *> unevenPairs;
-  /// Graphs whose nodes may be out of order.
-  std::vector<const Graph *> disordered;
+  /// Whether any node is or belongs to a delegate.
+  bool hasDelegates = false;
+
+  // Values of native formats, graph by graph.
+  std::vector<const Value *> quantized;
+  /// Those with a dim_order.
+  std::vector<const Value *> reordered;
+  std::vector<Allocation> allocations;
 
   // Names that an ONNX model repeats: the first definition, then the second. In a body, the first
   // value may be of an enclosing graph.

@@ -1,5 +1,6 @@
 // Rules about how much of a model its delegates take, for any format.
 
+#include "Lint/Analyses.h"
 #include "Lint/Rules.h"
 #include "modelgraph/Passes/Coverage.h"
 
@@ -9,9 +10,9 @@ namespace {
 
 /// Coverage without costs, which take a second inference and are worked out only for a finding.
 struct Counts {
-  explicit Counts(const Model &model) {
-    if (!model.isOnnx())
-      methods = computeCoverage(model, Costs());
+  explicit Counts(LintContext &lint) {
+    if (!lint.model().isOnnx() && lint.analysis<lint::Survey>().hasDelegates)
+      methods = computeCoverage(lint.model(), Costs());
     llvm::erase_if(methods, [](const MethodCoverage &method) { return method.backends.empty(); });
   }
 

@@ -1,5 +1,6 @@
 // Rules about the kernels, delegates and tensors of an ExecuTorch program.
 
+#include "Lint/Analyses.h"
 #include "Lint/Rules.h"
 
 #include "llvm/ADT/DenseMap.h"
@@ -250,17 +251,18 @@ static bool isChannelsLast(ArrayRef<int64_t> order) {
   return order == ArrayRef<int64_t>({0, 2, 3, 1}) || order == ArrayRef<int64_t>({0, 2, 3, 4, 1});
 }
 
-static void checkDimOrders(const Graph &graph, LintContext &lint) {
-  if (!isProgram(lint.model()))
+static void checkDimOrders(const Model &model, LintContext &lint) {
+  if (!isProgram(model))
     return;
   // Results inherit an order, so each is reported where it first appears.
-  std::set<Ints> reported;
-  graph.forEachValue([&](const Value &value) {
-    ArrayRef<int64_t> order = value.meta.get("dim_order").ints();
-    if (!order.empty() && !isChannelsLast(order) && reported.emplace(order).second)
-      lint.report(value, "{} has dim_order {}, which is neither contiguous nor channels-last",
-                  describe(value), order);
-  });
+  llvm::DenseSet<std::pair<const Graph *, ArrayRef<int64_t>>> reported;
+  for (const Value *value : lint.analysis<lint::Survey>().reordered) {
+    ArrayRef<int64_t> order = value->meta.get("dim_order").ints();
+    if (!order.empty() && !isChannelsLast(order) &&
+        reported.insert({&value->graph(), order}).second)
+      lint.report(*value, "{} has dim_order {}, which is neither contiguous nor channels-last",
+                  describe(*value), order);
+  }
 }
 
 const Rule rules::dimOrder = {

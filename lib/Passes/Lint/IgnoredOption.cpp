@@ -6,12 +6,14 @@ using namespace mg;
 
 static void checkActivation(const Node &node, LintContext &lint) {
   StringRef function = node.attr("fused_activation_function").text();
+  if (function != "TANH" && function != "SIGN_BIT")
+    return;
   const Value *input = node.operand(0);
   const Value *weights = node.operand(1);
   // The kernel for quantised weights under float activations is the one that has them all.
   bool isHybrid = node.op().name == "FULLY_CONNECTED" && input && weights &&
                   isFloat(input->element()) && !isFloat(weights->element());
-  if ((function == "TANH" || function == "SIGN_BIT") && !isHybrid)
+  if (!isHybrid)
     lint.report(node, "{} has the fused activation {}, which its kernels do not apply",
                 displayName(node), function)
         .help("make the activation an operator of its own");

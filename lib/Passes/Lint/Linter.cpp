@@ -1,5 +1,6 @@
 #include "modelgraph/Passes/Lint/Linter.h"
 
+#include "Lint/Analyses.h"
 #include "Lint/Rules.h"
 #include "modelgraph/IR/Verifier.h"
 #include "modelgraph/Passes/InferTypes.h"
@@ -45,7 +46,6 @@ LintContext::LintContext(Model &model, const LintSettings &settings)
     : subject(model), chosen(settings), faulty(model.numNodeIds()) {
   resolveCustomOperators(model, settings.customDialects);
   allProblems = verify(model);
-  indexNodes();
 
   auto isAtFault = [&](const Problem &problem) {
     const Node *node = problem.site.node;
@@ -63,13 +63,7 @@ LintContext::LintContext(Model &model, const LintSettings &settings)
     if (problem.fault != Fault::Unsupported && !(problem.site.node && isFaulty(*problem.site.node)))
       allProblems.push_back(std::move(problem));
   markFaulty();
-}
-
-void LintContext::indexNodes() {
-  nodesByOperator.resize(subject.operators().size());
-  for (const Graph *graph : subject.graphs())
-    for (const Node &node : graph->nodes())
-      nodesByOperator[node.op().id].push_back(&node);
+  nodesByOperator = analysis<lint::Survey>().nodesByOperator;
 }
 
 ArrayRef<const Node *> LintContext::nodesOf(const Operator &op) const {

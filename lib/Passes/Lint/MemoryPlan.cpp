@@ -1,6 +1,6 @@
-// Rules about a static memory plan. A planned value has the meta `memory = [arena, offset, size]`,
-// and its method has `arenas`, a list of sizes.
+// Rules about a static memory plan. A method that has one has the meta `arenas`, a list of sizes.
 
+#include "Lint/Analyses.h"
 #include "Lint/Rules.h"
 #include "modelgraph/Support/Limits.h"
 
@@ -8,23 +8,9 @@
 #include "llvm/Support/MathExtras.h"
 
 using namespace mg;
+using namespace mg::lint;
 
 namespace {
-
-struct Allocation {
-  static std::optional<Allocation> of(const Value &value) {
-    ArrayRef<int64_t> memory = value.meta.get("memory").ints();
-    if (memory.size() != 3 || memory[2] <= 0)
-      return std::nullopt;
-    return Allocation{memory[0], uint64_t(memory[1]),
-                      llvm::SaturatingAdd(uint64_t(memory[1]), uint64_t(memory[2])), &value};
-  }
-
-  int64_t arena;
-  uint64_t begin;
-  uint64_t end;
-  const Value *value;
-};
 
 /// Runs through each method in the order of its instructions, and finds writes to live bytes.
 class OverlapFinder {
@@ -47,6 +33,7 @@ private:
   /// What a branch writes is also noted in \p written.
   void sweep(const Graph &graph, Tenants *written);
   void write(const Value &value, uint32_t time, Tenants *written);
+  void release(const Value &value);
   void settle(const Allocation &allocation, Tenants *written);
   void evict(const Allocation &allocation, function_ref<void(const Allocation &)> visit);
 
@@ -94,7 +81,6 @@ void OverlapFinder::number(const Graph &graph, unsigned depth) {
     uint32_t time = times[node.id()] = ++clock;
     for (const Value *operand : node.operands())
       extend(operand, time);
-    bool isLoop = node.op().name == "loop";
     for (const Graph *body : bodiesOf(node)) {
       number(*body, depth + 1);
       // A branch moves its results out, which shares their memory rather than copy it.
@@ -102,14 +88,14 @@ void OverlapFinder::number(const Graph &graph, unsigned depth) {
            llvm::zip(node.results(), body->outputs().take_back(node.results().size())))
         share(result, output);
     }
-    if (isLoop) {
+    if (node.op().name == "loop") {
       for (const Value *operand : node.allOperands())
         extend(operand, clock);
       for (auto [result, operand] : llvm::zip(node.results(), node.operands()))
         share(result, operand);
     }
     bool isView = node.op().name == "view" || node.op().name == "et_view.default";
-    if (node.result() && !Allocation::of(*node.result()) && (isView || node.effects))
+    if ((isView || node.effects) && node.result() && !Allocation::of(*node.result()))
       share(node.result(), node.operand(0));
   }
   ++clock;
@@ -152,6 +138,14 @@ void OverlapFinder::write(const Value &value, uint32_t time, Tenants *written) {
   settle(*allocation, written);
 }
 
+/// Keeps the tenants as few as the live values.
+void OverlapFinder::release(const Value &value) {
+  if (std::optional<Allocation> allocation = Allocation::of(value))
+    if (auto tenant = tenants.find({allocation->arena, allocation->begin});
+        tenant != tenants.end() && tenant->second.value == &value)
+      tenants.erase(tenant);
+}
+
 void OverlapFinder::settle(const Allocation &allocation, Tenants *written) {
   for (Tenants *map : {&tenants, written})
     if (map)
@@ -183,6 +177,9 @@ void OverlapFinder::sweep(const Graph &graph, Tenants *written) {
       evict(allocation, [](const Allocation &) {});
       settle(allocation, written);
     }
+    for (const Value *operand : node.operands())
+      if (operand && lastUse[operand->id()] == time)
+        release(*operand);
     for (const Value *result : node.results())
       if (result)
         write(*result, time, written);
@@ -228,25 +225,29 @@ const Rule rules::memoryOverlap = {
     .hint = "clone the result of a conditional at once, or export with another memory planner",
 };
 
-static void checkArenaBounds(const Graph &graph, LintContext &lint) {
+static const Graph &methodOf(const Graph &graph) {
   const Graph *method = &graph;
   for (unsigned depth = 0; method->owner && depth < limits::nesting; ++depth)
     method = &method->owner->graph();
-  if (lint.model().format != "executorch" || method->kind != Graph::Kind::Entry)
+  return *method;
+}
+
+static void checkArenaBounds(const Model &model, LintContext &lint) {
+  if (model.format != "executorch")
     return;
-  ArrayRef<int64_t> arenas = method->meta.get("arenas").ints();
-  graph.forEachValue([&](const Value &value) {
-    std::optional<Allocation> allocation = Allocation::of(value);
-    if (!allocation)
-      return;
+  for (auto [arena, begin, end, value] : lint.analysis<Survey>().allocations) {
+    const Graph &method = methodOf(value->graph());
+    if (method.kind != Graph::Kind::Entry)
+      continue;
+    ArrayRef<int64_t> arenas = method.meta.get("arenas").ints();
     // Arenas are numbered from 1.
-    if (allocation->arena < 1 || allocation->arena >= int64_t(arenas.size()))
-      lint.report(value, "{} is planned in arena {}, which does not exist", describe(value),
-                  allocation->arena);
-    else if (int64_t size = arenas[allocation->arena]; size < 0 || allocation->end > uint64_t(size))
-      lint.report(value, "{} is planned at bytes {} to {} of arena {}, which has {}",
-                  describe(value), allocation->begin, allocation->end, allocation->arena, size);
-  });
+    if (arena < 1 || arena >= int64_t(arenas.size()))
+      lint.report(*value, "{} is planned in arena {}, which does not exist", describe(*value),
+                  arena);
+    else if (int64_t size = arenas[arena]; size < 0 || end > uint64_t(size))
+      lint.report(*value, "{} is planned at bytes {} to {} of arena {}, which has {}",
+                  describe(*value), begin, end, arena, size);
+  }
 }
 
 const Rule rules::outsideArena = {

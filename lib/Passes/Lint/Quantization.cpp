@@ -135,23 +135,17 @@ static void checkScales(const Model &model, LintContext &lint) {
       for (const Node *node : lint.nodesOf(*op))
         if (!lint.isFaulty(*node))
           checkScaleOperands(*node, settled, lint);
-  if (model.isOnnx())
-    return;
-
   llvm::DenseSet<const Tensor *> seen;
-  for (const Graph *graph : model.graphs()) {
-    graph->forEachValue([&](const Value &value) {
-      Type type = value.declaredType().quantization() ? value.declaredType() : value.type();
-      const Quantization *quantization = type.quantization();
-      // Kernels work out the scale of a bias, whatever it declares.
-      if (!quantization || !isInteger(type.element()) || bitWidth(type.element()) > 16 ||
-          !value.hasUses() || !seen.insert(quantization->scale).second)
-        return;
-      Scaling scaling{*quantization->scale, value.constant(), quantization->axis,
-                      quantization->blockSize != 0 || isNarrow(&value)};
-      checkScaling(
-          scaling, value, [&] { return format("the scale of {}", describe(value)); }, lint);
-    });
+  for (const Value &value : llvm::make_pointee_range(lint.analysis<Survey>().quantized)) {
+    Type type = value.declaredType().quantization() ? value.declaredType() : value.type();
+    const Quantization *quantization = type.quantization();
+    // Kernels work out the scale of a bias, whatever it declares.
+    if (!isInteger(type.element()) || bitWidth(type.element()) > 16 || !value.hasUses() ||
+        !seen.insert(quantization->scale).second)
+      continue;
+    Scaling scaling{*quantization->scale, value.constant(), quantization->axis,
+                    quantization->blockSize != 0 || isNarrow(&value)};
+    checkScaling(scaling, value, [&] { return format("the scale of {}", describe(value)); }, lint);
   }
 }
 

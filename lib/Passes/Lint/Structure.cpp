@@ -103,7 +103,7 @@ static void checkOrder(const Model &model, LintContext &lint) {
   bool runsAsListed = model.format == "tflite";
   if (!isOnnxModel(model) && !runsAsListed && model.format != "circle" && model.format != "tengine")
     return;
-  for (const Graph *graph : lint.analysis<Survey>().disordered) {
+  for (const Graph *graph : model.graphs()) {
     std::optional<Site> site = findEarlyUse(*graph);
     if (!site || topologicalOrder(*graph).size() != graph->numNodes()) // A cycle has no order.
       continue;

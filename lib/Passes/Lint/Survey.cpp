@@ -1,6 +1,5 @@
 #include "Lint/Analyses.h"
 
-#include "modelgraph/IR/Verifier.h"
 #include "modelgraph/Support/Limits.h"
 
 #include "llvm/Support/xxhash.h"
@@ -108,14 +107,33 @@ static bool isUnevenPair(ArrayRef<Value *> operands) {
   return false;
 }
 
+std::optional<Allocation> Allocation::of(const Value &value) {
+  ArrayRef<int64_t> memory = value.meta.get("memory").ints();
+  if (memory.size() != 3 || memory[2] <= 0)
+    return std::nullopt;
+  return Allocation{memory[0], uint64_t(memory[1]),
+                    llvm::SaturatingAdd(uint64_t(memory[1]), uint64_t(memory[2])), &value};
+}
+
+static void surveyNativeValue(const Value &value, Survey &survey) {
+  if (value.declaredType().quantization() || value.type().quantization())
+    survey.quantized.push_back(&value);
+  if (value.meta.get("dim_order"))
+    survey.reordered.push_back(&value);
+  if (std::optional<Allocation> allocation = Allocation::of(value))
+    survey.allocations.push_back(*allocation);
+}
+
 static void surveyNode(const Node &node, Survey &survey) {
+  survey.nodesByOperator[node.op().id].push_back(&node);
+  survey.hasDelegates |= bool(node.meta.get("delegate"));
   bool isRead = false;
   bool isAnnotated = !node.meta.empty();
   for (const Value *result : node.results()) {
     if (!result)
       continue;
     isRead |= result->hasUses();
-    isAnnotated |= !result->meta.empty();
+    isAnnotated |= result->meta.get("doc") || result->meta.get("metadata");
     if (isRenamed(*result))
       survey.renamed.push_back(result);
   }
@@ -127,35 +145,42 @@ static void surveyNode(const Node &node, Survey &survey) {
     survey.annotated.push_back(&node);
 }
 
-Survey::Survey(const Model &model) {
-  bool hasNames = model.isOnnx();
-  for (const Graph *graph : model.graphs()) {
-    size_t numNodes = hasNames ? graph->numNodes() : 0;
-    RepeatFinder<Value> valueNames(graph->inputs().size() + graph->declarations().size() +
-                                   numNodes);
-    RepeatFinder<Node> nodeNames(numNodes);
-    for (ArrayRef<Value *> list : {graph->inputs(), graph->declarations()})
-      for (const Value *value : list)
-        if (hasNames && definesName(*value))
-          valueNames.add(*value);
-    OrderProof order;
-    for (const Node &node : graph->nodes()) {
-      order.add(node);
-      surveyNode(node, *this);
-      if (!hasNames)
-        continue;
-      if (isUnevenPair(node.operands()))
-        unevenPairs.push_back(&node);
-      nodeNames.add(node);
-      for (const Value *result : node.results())
-        if (result)
-          valueNames.add(*result);
-    }
-    if (!order.holds())
-      disordered.push_back(graph);
-    valueNames.finish(repeatedValues);
-    nodeNames.finish(repeatedNodes);
+static void surveyNativeGraph(const Graph &graph, Survey &survey) {
+  for (ArrayRef<Value *> list : {graph.inputs(), graph.captures(), graph.declarations()})
+    for (const Value *value : list)
+      surveyNativeValue(*value, survey);
+  for (const Node &node : graph.nodes()) {
+    surveyNode(node, survey);
+    for (const Value *result : node.results())
+      if (result)
+        surveyNativeValue(*result, survey);
   }
-  if (hasNames)
+}
+
+static void surveyOnnxGraph(const Graph &graph, Survey &survey) {
+  RepeatFinder<Value> valueNames(graph.inputs().size() + graph.declarations().size() +
+                                 graph.numNodes());
+  RepeatFinder<Node> nodeNames(graph.numNodes());
+  for (ArrayRef<Value *> list : {graph.inputs(), graph.declarations()})
+    for (const Value *value : list)
+      if (definesName(*value))
+        valueNames.add(*value);
+  for (const Node &node : graph.nodes()) {
+    surveyNode(node, survey);
+    if (isUnevenPair(node.operands()))
+      survey.unevenPairs.push_back(&node);
+    nodeNames.add(node);
+    for (const Value *result : node.results())
+      if (result)
+        valueNames.add(*result);
+  }
+  valueNames.finish(survey.repeatedValues);
+  nodeNames.finish(survey.repeatedNodes);
+}
+
+Survey::Survey(const Model &model) : nodesByOperator(model.operators().size()) {
+  for (const Graph *graph : model.graphs())
+    (model.isOnnx() ? surveyOnnxGraph : surveyNativeGraph)(*graph, *this);
+  if (model.isOnnx())
     findShadows(model, *this);
 }

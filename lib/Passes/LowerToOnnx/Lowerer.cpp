@@ -244,13 +244,13 @@ Values Lowerer::inlineGraph(Graph &graph, ArrayRef<Value *> arguments) {
     mapping[input->id()] = argument;
   for (const Value *capture : graph.captures())
     mapping[capture->id()] = capture->outer() ? lookup(*capture->outer()) : nullptr;
-  for (Node *node : topologicalOrder(graph)) {
-    lowerNode(*node);
+  forEachInOrder(graph, [&](Node &node) {
+    lowerNode(node);
     // One node may lower to hundreds. Those of the graphs that it inlines are already counted.
     uint64_t made = model.numValueIds() - std::exchange(countedValues, model.numValueIds());
     if (isRepeat)
-      nodeBudget -= std::min(nodeBudget, (made + node->operands().size()) / 4);
-  }
+      nodeBudget -= std::min(nodeBudget, (made + node.operands().size()) / 4);
+  });
   for (const Value *output : graph.outputs())
     outputs.push_back(output ? lookup(*output) : b.placeholder());
   if (!callersObstacle.empty())

@@ -1,6 +1,9 @@
 #include "Transforms/Operators.h"
 #include "Transforms/Transforms.h"
 
+#include "modelgraph/Support/Bytes.h"
+
+#include "llvm/ADT/BitVector.h"
 #include "llvm/ADT/DenseMap.h"
 #include "llvm/ADT/DenseSet.h"
 #include "llvm/Support/xxhash.h"
@@ -11,17 +14,17 @@ namespace {
 
 /// Tells constants apart: small ones by their bytes, and weights by where their bytes are.
 struct ConstantKey {
-  ConstantKey() = default;
   explicit ConstantKey(const Tensor &tensor);
 
   bool operator==(const ConstantKey &other) const {
     return type == other.type && place == other.place && (place || bytes == other.bytes);
   }
 
+  uint64_t hash() const;
+
   Type type;
   Bytes bytes;
   const void *place = nullptr;
-  uint64_t hash = 0;
 };
 
 struct NodeInfo : llvm::DenseMapInfo<Node *> {
@@ -36,11 +39,15 @@ ConstantKey::ConstantKey(const Tensor &tensor) : type(tensor.type()), bytes(tens
     place = &tensor;
   else if (bytes.size() > smallConstantBytes)
     place = bytes.data();
-  llvm::hash_code code = llvm::hash_combine(type.element(), place);
+}
+
+uint64_t ConstantKey::hash() const {
+  Ints words = {int64_t(type.element()),
+                int64_t(place ? uintptr_t(place) : llvm::xxh3_64bits(bytes))};
   for (Dim dim : type.dims())
-    code = llvm::hash_combine(code, dim.valueOr(0));
+    words.push_back(dim.valueOr(0));
   // DenseMap keeps the greatest keys for itself.
-  hash = (uint64_t(code) ^ (place ? 0 : llvm::xxh3_64bits(bytes))) >> 1;
+  return llvm::xxh3_64bits(bytesOf<int64_t>(words)) >> 1;
 }
 
 /// Quantisation parameters are often computed, and must be merged for their nodes to be.
@@ -57,14 +64,14 @@ static void materializeIfSmall(Value &constant) {
 }
 
 static void mergeConstants(Graph &graph) {
-  llvm::DenseMap<uint64_t, std::pair<ConstantKey, Value *>> firsts;
+  llvm::DenseMap<uint64_t, Value *> firsts(graph.declarations().size());
   for (Value *value : graph.declarations()) {
     if (value->kind() != Value::Kind::Constant || !value->constant() || !value->hasUses())
       continue;
     materializeIfSmall(*value);
     ConstantKey key(*value->constant());
-    auto &[firstKey, first] = firsts.try_emplace(key.hash, key, value).first->second;
-    if (first != value && firstKey == key)
+    Value *first = firsts.try_emplace(key.hash(), value).first->second;
+    if (first != value && ConstantKey(*first->constant()) == key)
       value->replaceAllUsesWith(first);
   }
 }
@@ -93,26 +100,40 @@ static bool isMergeable(const Node &node) {
       node.schema()->has(OpSchema::Random) || node.isOnnx("Dropout") || node.operands().empty() ||
       llvm::is_contained(node.results(), nullptr))
     return false;
-  // Equal constants are merged by now, so a node with one to itself has no twin.
-  if (llvm::any_of(node.operands(), [](const Value *operand) {
-        return operand && operand->kind() == Value::Kind::Constant && operand->hasOneUse();
-      }))
-    return false;
   // A runtime fuses an operator only with a DequantizeLinear of its own.
   if (node.isOnnx("DequantizeLinear") && !storedConstant(node.operand(0)))
     return false;
   return llvm::none_of(node.attrs(), [](const NamedAttr &attr) { return attr.value.graph(); });
 }
 
+static void mergeNodes(Rewriter &r, llvm::BitVector &deferred) {
+  llvm::DenseSet<Node *, NodeInfo> seen;
+  r.forEachNode([&](Node &node) {
+    // Most nodes have an operand to themselves, and so no twin until a merge shares that operand.
+    if (llvm::any_of(node.operands(),
+                     [](Value *operand) { return operand && operand->hasOneUse(); })) {
+      deferred.set(node.id());
+      return;
+    }
+    if (!isMergeable(node))
+      return;
+    auto [entry, isNew] = seen.insert(&node);
+    if (isNew)
+      return;
+    ArrayRef<Value *> shared = (*entry)->results();
+    for (const Value *result : shared)
+      if (result->hasOneUse())
+        if (Node &user = result->uses().begin()->user(); deferred[user.id()] && isMergeable(user))
+          seen.insert(&user);
+    r.replace(node, shared);
+  });
+}
+
 Problems mg::deduplicate(Model &model) {
-  return rewriteGraphs(model, [](Rewriter &r) {
+  llvm::BitVector deferred;
+  return rewriteGraphs(model, [&](Rewriter &r) {
+    deferred.resize(model.numNodeIds());
     mergeConstants(r.graph());
-    llvm::DenseSet<Node *, NodeInfo> seen;
-    r.forEachNode([&](Node &node) {
-      if (!isMergeable(node))
-        return;
-      if (auto [first, isNew] = seen.insert(&node); !isNew)
-        r.replace(node, (*first)->results());
-    });
+    mergeNodes(r, deferred);
   });
 }

@@ -199,6 +199,8 @@ static void removeOutputPorts(Graph &graph) {
 }
 
 static void removeDeadNodes(Graph &graph) {
+  if (graph.isPruned)
+    return;
   for (auto next = graph.nodes().rbegin(); next != graph.nodes().rend();)
     if (Node &node = *next++; isDead(node))
       graph.erase(node);
@@ -214,8 +216,10 @@ static void rewriteGraph(Graph &graph, function_ref<void(Rewriter &)> rewrite, P
   for (Value *capture : graph.captures())
     if (const Value *outer = capture->outer())
       capture->copyFactsFrom(*outer);
+  bool wasPruned = graph.isPruned;
   removeDeadNodes(graph);
   addOutputPorts(graph);
+  graph.isPruned = wasPruned;
   Rewriter rewriter(graph, problems);
   rewrite(rewriter);
 
@@ -231,8 +235,10 @@ static void rewriteGraph(Graph &graph, function_ref<void(Rewriter &)> rewrite, P
     }
   }
   removeDeadNodes(graph);
+  if (!graph.isPruned)
+    graph.removeDeclarations([](const Value &value) { return !value.hasUses(); });
   removeOutputPorts(graph);
-  graph.removeDeclarations([](const Value &value) { return !value.hasUses(); });
+  graph.isPruned = true;
 }
 
 void mg::dropOrphanedBodies(Model &model) {

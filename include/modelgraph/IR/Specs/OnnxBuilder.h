@@ -103,6 +103,8 @@ public:
   Value *extent(Value *value, int64_t axis);
 
 private:
+  void compute(StringRef name, ArrayRef<Value *> operands, MutableArrayRef<Value *> results,
+               Attrs attrs);
   Node *createNode(const Operator &op, ArrayRef<Value *> operands, ArrayRef<Value *> results,
                    Attrs attrs);
 

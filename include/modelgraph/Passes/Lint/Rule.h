@@ -101,14 +101,13 @@ public:
   Findings run(ArrayRef<const Rule *> rules);
 
 private:
-  void indexNodes();
   Diagnostic &add(const Site &site, std::string message);
 
   Model &subject;
   const LintSettings &chosen;
   Problems allProblems;
   std::vector<bool> faulty;
-  std::vector<std::vector<const Node *>> nodesByOperator;
+  ArrayRef<std::vector<const Node *>> nodesByOperator;
   std::map<const void *, std::shared_ptr<const void>> analyses;
   const Rule *running = nullptr;
   Findings findings;
