@@ -77,8 +77,8 @@ static Problems runAll(Model &model, std::initializer_list<Problems (*)(Model &)
 
 static Problems optimize(Model &model) {
   // Nodes that read one weight in the same way merge first, so that it folds only once.
-  return runAll(model, {deduplicate, foldConstants, simplify, deduplicate, foldConstants,
-                        eliminateTransposes, foldConstants, simplify, deduplicate});
+  return runAll(model, {deduplicate, foldConstants, simplify, simplifyLoops, deduplicate,
+                        foldConstants, eliminateTransposes, foldConstants, simplify, deduplicate});
 }
 
 static Problems needsOnnx(const Model &model) {
@@ -149,10 +149,13 @@ static constexpr Pass passes[] = {
     {"fold-constants", "Replace nodes by constants, without growing the model", true,
      onnxPass<foldConstants>},
     {"simplify", "Drop and merge nodes that change nothing", true, onnxPass<simplify>},
+    {"simplify-loops", "Give loops trip counts and scan outputs", true, onnxPass<simplifyLoops>},
     {"deduplicate", "Merge equal nodes and equal constants", true, onnxPass<deduplicate>},
     {"eliminate-transposes", "Leave as few Transpose nodes as possible", true,
      onnxPass<eliminateTransposes>},
-    {"optimize", "Run the four passes above as mgconvert does", true, onnxPass<optimize>},
+    {"optimize", "Run the five passes above as mgconvert does", true, onnxPass<optimize>},
+    {"place-quantizers", "Lead ONNX Runtime to exact quantised kernels", true,
+     onnxPass<placeQuantizers>},
     {"unsigned-activations", "Store the 8-bit activations of quantised layers as u8", true,
      onnxPass<makeActivationsUnsigned>},
     {"expand-weight-scales", "Let a runtime dequantise a float layer's weights on loading", true,
@@ -204,6 +207,7 @@ Problems mg::convertToOnnx(Model &model, const PassOptions &options) {
   runIf(options.dequantize, onnxPass<dequantizeModel>);
   runIf(optimizes, onnxPass<optimize>);
   // The author of an ONNX model chose its types for a runtime.
+  runIf(isNative, onnxPass<placeQuantizers>);
   runIf(isNative, onnxPass<makeActivationsUnsigned>);
 
   size_t optimizedSize = countNodes(model);

@@ -2,10 +2,12 @@
 
 import numpy as np
 import onnx
+import pytest
 
 from modelgraph.check import assert_close, run_onnx
 from support.lite import options, type_code
 from support.lite_calls import call_litert, check, check_stateful, drawn
+from support.lite_cases import Draw
 
 
 def handle(graph, name):
@@ -80,6 +82,53 @@ def test_shape_that_changes_late(tools, d):
     expected = -np.tile(d.feeds[0], 2 ** (count - 1)) if count else d.feeds[0]
     actual = run_onnx(tools.convert(d.model.save(tools.scratch / "model")), d.feeds)
     assert_close(actual, [expected, np.array(expected.shape, "i4")])
+
+
+def set_item(graph, items, index, item):
+    """How TensorFlow's converter writes to a list of rows of 3."""
+
+    def bounds(first, rest):
+        vector = graph.op("RESHAPE", [first, graph.const([1])], "i4", shape=[1])
+        parts = [vector, graph.const([rest])]
+        return graph.op("CONCATENATION", parts, "i4", options("Concatenation"), shape=[2])
+
+    after = graph.op("ADD", [index, graph.const(1)], "i4", shape=[])
+    parts = [
+        graph.op("SLICE", [items, graph.const([0, 0]), bounds(index, -1)], shape=[-1, 3]),
+        graph.op("RESHAPE", [item, graph.const([1, 3])], shape=[1, 3]),
+        graph.op("SLICE", [items, bounds(after, 0), graph.const([-1, -1])], shape=[-1, 3]),
+    ]
+    return graph.op("CONCATENATION", parts, "f4", options("Concatenation"), shape=[-1, 3]), after
+
+
+@pytest.mark.parametrize(("start", "end"), [(0, -1), (0, 0), (0, 2), (0, 4), (1, 3)])
+@pytest.mark.parametrize("bound_is_input", [False, True])
+@pytest.mark.parametrize("reads_list", [False, True])
+def test_loop_that_fills_a_list(tools, start, end, bound_is_input, reads_list):
+    d = Draw(np.random.default_rng(0), "WHILE", "f4")
+    signature = [([], "i4"), ([], "i4"), ([4, 3], "f4"), ([4, 3], "f4"), ([3], "f4")]
+    condition, body = d.model.subgraph("condition"), d.model.subgraph("body")
+    index, bound, *_ = [condition.input(*entry) for entry in signature]
+    condition.outputs(condition.op("LESS", [index, bound], "?", shape=[]))
+    index, bound, rows, items, total = [body.input(*entry) for entry in signature]
+    row = body.op("GATHER", [items if reads_list else rows, index], shape=[3])
+    total = body.op("ADD", [total, row], shape=[3])
+    items, index = set_item(body, items, index, total)
+    body.outputs(index, bound, rows, items, total)
+
+    bound = d.feed(np.int32(end)) if bound_is_input else d.const(end)
+    tensors = [d.input(shape, dynamic=[]) for shape, _ in signature[2:]]
+    results = [d.graph.tensor(*entry) for entry in signature]
+    table = options("While", cond_subgraph_index=condition.index, body_subgraph_index=body.index)
+    d.graph.node("WHILE", [d.const(start), bound, *tensors], results, table)
+    d.graph.outputs(results[3])
+    check(tools, d)
+
+    graph = onnx.load(tools.convert(tools.scratch / "model")).graph
+    [loop] = [node for node in graph.node if node.op_type == "Loop"]
+    operators = {node.op_type for node in loop.attribute[0].g.node}
+    assert "Less" not in operators
+    assert ("Concat" in operators) == (reads_list or start != 0)
 
 
 @drawn("WHILE", count=4)

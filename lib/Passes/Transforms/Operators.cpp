@@ -6,6 +6,11 @@
 
 using namespace mg;
 
+bool mg::usesOperator(const Model &model, StringRef opName) {
+  return llvm::any_of(model.operators(),
+                      [&](const Operator *op) { return op->isOnnx && op->name == opName; });
+}
+
 bool mg::isReshaping(const Node &node) {
   static const OpTable<bool> table = {{reshapingOps, true}};
   return table.lookup(node);

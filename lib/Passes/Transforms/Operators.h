@@ -31,6 +31,8 @@ inline constexpr StringLiteral reducingOps =
     "ReduceL1 ReduceL2 ReduceLogSum ReduceLogSumExp ReduceMax ReduceMean ReduceMin ReduceProd "
     "ReduceSum ReduceSumSquare";
 
+/// False only if no node of \p model is the named ONNX operator. It takes no walk over the nodes.
+bool usesOperator(const Model &model, StringRef opName);
 bool isReshaping(const Node &node);
 /// The node that defines \p value, if it is the named ONNX operator.
 Node *definedBy(const Value *value, StringRef opName);

@@ -107,6 +107,18 @@ static void simplifyMatMul(Rewriter &r, Node &node) {
   simplifyGemm(r, node);
 }
 
+/// ONNX Runtime merges an addend into a MatMul, but not into a Gemm.
+static void simplifySum(Rewriter &r, Node &node) {
+  for (size_t position : {0, 1}) {
+    Node *gemm = definedBy(node.operand(position), "Gemm");
+    if (gemm && !gemm->operand(2) && gemm->result()->hasOneUse() && keepsShape(node, position) &&
+        gemm->attr("beta").real() == 1 && gemm->result()->element() == ElementType::F32 &&
+        !definedBy(gemm->operand(0), "DequantizeLinear"))
+      return r.replace(
+          node, r.clone(*gemm, {gemm->operand(0), gemm->operand(1), node.operand(1 - position)}));
+  }
+}
+
 /// Runtimes have faster kernels for the pool, and integer ones too.
 static void simplifyMean(Rewriter &r, Node &node) {
   Value *x = node.operand(0);
@@ -226,7 +238,8 @@ static void guardPadding(Rewriter &r, Node &node) {
 }
 
 Problems mg::simplify(Model &model) {
-  static const OpTable<Simplification> table = {{"AveragePool MaxPool", guardPadding},
+  static const OpTable<Simplification> table = {{"Add", simplifySum},
+                                                {"AveragePool MaxPool", guardPadding},
                                                 {"Cast", simplifyCast},
                                                 {"Concat", simplifyConcat},
                                                 {"Conv", simplifyConv},

@@ -19,10 +19,14 @@ inline constexpr int64_t oldestOpset = 13;
 
 Problems foldConstants(Model &model);
 Problems simplify(Model &model);
+/// Gives loops trip counts and scan outputs, and drops what they carry in vain.
+Problems simplifyLoops(Model &model);
 /// Merges equal nodes and equal constants.
 Problems deduplicate(Model &model);
 Problems eliminateTransposes(Model &model);
 Problems dequantizeModel(Model &model);
+/// Puts quantisers where ONNX Runtime then picks exact kernels.
+Problems placeQuantizers(Model &model);
 /// Stores 8-bit activations as u8, which is what ONNX Runtime has integer kernels for.
 Problems makeActivationsUnsigned(Model &model);
 /// Spells as arithmetic each DequantizeLinear of a weight that only float operators read.

@@ -108,6 +108,8 @@ void Unsigner::visit(Node &node) {
 }
 
 Problems mg::makeActivationsUnsigned(Model &model) {
+  if (!usesOperator(model, "DequantizeLinear"))
+    return {};
   return rewriteGraphs(model, [](Rewriter &r) {
     auto isIntegerLayer = [](const Node &node) {
       // The signed Softmax kernel is fused in, but wraps a probability of 1 around to 0.
