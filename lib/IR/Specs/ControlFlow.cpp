@@ -1,7 +1,11 @@
 #include "modelgraph/IR/Specs/ControlFlow.h"
 
+#include "modelgraph/IR/Specs/OnnxShapes.h"
+
 #include "llvm/ADT/SetVector.h"
 #include "llvm/ADT/SmallVectorExtras.h"
+
+#include <numeric>
 
 using namespace mg;
 
@@ -23,19 +27,6 @@ Variables::Changes Variables::isolate(function_ref<void()> work) {
   for (; journal.size() > start; journal.pop_back())
     values[journal.back().first] = journal.back().second;
   return changes;
-}
-
-/// The most exact type that values of both types have. Their elements must not conflict.
-static Type join(Model &model, Type a, Type b) {
-  if (!a.isTensor())
-    return a;
-  if (!b.hasRank() || a.rank() != b.rank())
-    return Type::unranked(a.element());
-  Shape dims(a.dims());
-  for (auto [dim, other] : llvm::zip(dims, b.dims()))
-    if (dim != other)
-      dim = Dim();
-  return model.tensorType(a.element(), dims);
 }
 
 static SmallVector<Type, 4> typesOf(ArrayRef<Value *> values) {
@@ -113,11 +104,29 @@ Values mg::build(OnnxBuilder &b, const IfSpec &branch, Variables &variables) {
     if (elementsConflict(first->type(), second->type()))
       b.fail(Fault::Type, "one branch gives {}, but the other gives {}", first->type(),
              second->type());
-    types.push_back(join(b.model(), first->type(), second->type()));
+    types.push_back(joinTypes(b.model(), first->type(), second->type()));
   }
   Values results =
       b.ops("If", {condition}, types.size(), {{"then_branch", onTrue}, {"else_branch", onFalse}});
   return takeResults(std::move(results), types, count, changed.getArrayRef(), variables);
+}
+
+/// Halves the branches from \p begin up to \p end, so that the Ifs nest shallowly.
+static Values choose(OnnxBuilder &b, const SwitchSpec &choice, size_t begin, size_t end,
+                     Variables &variables) {
+  if (end - begin == 1)
+    return choice.branch(begin);
+  size_t middle = std::midpoint(begin, end);
+  auto lower = [&] { return choose(b, choice, begin, middle, variables); };
+  auto upper = [&] { return choose(b, choice, middle, end, variables); };
+  Value *isLower = b.op("Less", {choice.index, b.integer(int64_t(middle))});
+  return build(b, IfSpec{isLower, lower, upper}, variables);
+}
+
+Values mg::build(OnnxBuilder &b, const SwitchSpec &choice, Variables &variables) {
+  if (choice.numBranches == 0)
+    b.fail(Fault::Attribute, "it has no branches");
+  return b.failed() ? Values() : choose(b, choice, 0, choice.numBranches, variables);
 }
 
 namespace {
@@ -183,7 +192,7 @@ bool LoopBuilder::widen(const Graph &body, const Variables::Changes &changes) {
   for (auto [type, next] : llvm::zip(types, body.outputs().drop_front())) {
     if (elementsConflict(type, next->type()))
       b.fail(Fault::Type, "the loop carries {}, but its body gives {}", type, next->type());
-    Type joined = join(b.model(), type, next->type());
+    Type joined = joinTypes(b.model(), type, next->type());
     grew |= joined != type;
     type = joined;
   }

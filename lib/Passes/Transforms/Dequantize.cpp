@@ -7,9 +7,10 @@
 
 using namespace mg;
 
-static Value *dequantizeBy(Rewriter &r, Value *stored, Affine affine) {
-  return r.op("DequantizeLinear", {stored, r.scalar(ElementType::F32, affine.scale),
-                                   r.scalar(affine.element, double(affine.zeroPoint))});
+/// \p opName is QuantizeLinear or DequantizeLinear.
+static Value *apply(Rewriter &r, StringRef opName, Value *value, Affine affine) {
+  return r.op(opName, {value, r.scalar(ElementType::F32, affine.scale),
+                       r.scalar(affine.element, double(affine.zeroPoint))});
 }
 
 static std::optional<Affine> affineIf(const Node &node, StringRef opName) {
@@ -90,8 +91,9 @@ void Dequantizer::visit(Node &node) {
   for (size_t position : moved) {
     Value *stored = operands[position] ? operands[position] : r.scalar(affine.element, 0);
     Value *real = reals.lookup(stored);
-    operands[position] =
-        real && parameters.find(stored)->second == affine ? real : dequantizeBy(r, stored, affine);
+    operands[position] = real && parameters.find(stored)->second == affine
+                             ? real
+                             : apply(r, "DequantizeLinear", stored, affine);
   }
   for (auto [stored, real] : llvm::zip(node.results(), r.clone(node, operands))) {
     if (stored) {
@@ -112,9 +114,7 @@ void Dequantizer::makeInterfaceReal() {
     Value *original = r.placeholder();
     input->replaceAllUsesWith(original);
     input->declare(input->type().withElement(ElementType::F32));
-    original->replaceAllUsesWith(
-        r.op("QuantizeLinear", {input, r.scalar(ElementType::F32, affine.scale),
-                                r.scalar(affine.element, double(affine.zeroPoint))}));
+    original->replaceAllUsesWith(apply(r, "QuantizeLinear", input, affine));
     parameters.erase(input);
   }
   findParameters();
@@ -124,7 +124,7 @@ void Dequantizer::makeInterfaceReal() {
     if (known == parameters.end())
       continue;
     r.insertBefore(port);
-    port.setOperand(0, dequantizeBy(r, port.operand(0), known->second));
+    port.setOperand(0, apply(r, "DequantizeLinear", port.operand(0), known->second));
     resetType(*output, output->type().withElement(ElementType::F32));
   }
 }

@@ -52,10 +52,6 @@ static Values findValues(ArrayRef<std::string> names, ArrayRef<Value *> candidat
   return found;
 }
 
-static Graph *entryOf(Model &model, const PassOptions &options, Problems &problems) {
-  return findEntry(model, options.lowering.entry, problems);
-}
-
 static void setInputs(Graph &graph, ArrayRef<Value *> sources) {
   Values inputs;
   for (Value *source : sources) {
@@ -119,7 +115,7 @@ static llvm::DenseSet<const Node *> findNeeded(Graph &graph, ArrayRef<Value *> i
 
 Problems mg::cutGraph(Model &model, const PassOptions &options) {
   Problems problems;
-  Graph *graph = entryOf(model, options, problems);
+  Graph *graph = findEntry(model, options.lowering.entry, problems);
   if (!graph)
     return problems;
   Values all;
@@ -198,7 +194,7 @@ static Dim parseDim(Model &model, StringRef text) {
 
 Problems mg::setInputShapes(Model &model, const PassOptions &options) {
   Problems problems;
-  Graph *graph = entryOf(model, options, problems);
+  Graph *graph = findEntry(model, options.lowering.entry, problems);
   if (!graph)
     return problems;
   std::vector<std::string> names;

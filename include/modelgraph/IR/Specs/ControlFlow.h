@@ -35,6 +35,13 @@ struct IfSpec {
   function_ref<Values()> elseBranch;
 };
 
+struct SwitchSpec {
+  /// One i64 element. If it is out of range, the nearest branch runs.
+  Value *index = nullptr;
+  size_t numBranches = 0;
+  function_ref<Values(size_t)> branch;
+};
+
 /// The body may change the shapes of the carried values. It is built again with less exact types
 /// until those hold for every iteration, so the callbacks are called several times.
 struct WhileSpec {
@@ -58,6 +65,7 @@ struct ScanSpec {
 
 /// Returns the results of the branches. A decoder gets \p variables from its LoweringScope.
 Values build(OnnxBuilder &b, const IfSpec &branch, Variables &variables);
+Values build(OnnxBuilder &b, const SwitchSpec &choice, Variables &variables);
 /// Returns as many values as are carried.
 Values build(OnnxBuilder &b, const WhileSpec &loop, Variables &variables);
 /// Returns the last states, then the stacked values.

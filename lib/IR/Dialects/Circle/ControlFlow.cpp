@@ -35,23 +35,6 @@ static Values callBranch(OpReader &op, OnnxBuilder &b, Graph &graph, ArrayRef<Va
   return results;
 }
 
-/// Picks among \p branches by halving, where an \p index out of range means the last.
-static Values callIndexed(OpReader &op, OnnxBuilder &b, Value *index, ArrayRef<Attribute> branches,
-                          int64_t first, ArrayRef<Value *> arguments) {
-  if (branches.size() == 1)
-    return callBranch(op, b, *branches.front().graph(), arguments);
-  size_t half = branches.size() / 2;
-  int64_t middle = first + int64_t(half);
-  auto lower = [&] {
-    return callIndexed(op, b, index, branches.take_front(half), first, arguments);
-  };
-  auto upper = [&] {
-    return callIndexed(op, b, index, branches.drop_front(half), middle, arguments);
-  };
-  return build(b, IfSpec{b.op("Less", {index, b.integer(middle)}), lower, upper},
-               op.scope().variables());
-}
-
 /// A resource exists only while lowering, as a placeholder that carries its name.
 static Value *makeHandle(OpReader &op, OnnxBuilder &b, StringRef name) {
   Value *handle = b.placeholder(op.declaredResult().withElement(ElementType::Resource));
@@ -98,13 +81,12 @@ Values decodeIf(OpReader &op, OnnxBuilder &b) {
 
 Values decodeCase(OpReader &op, OnnxBuilder &b) {
   ArrayRef<Attribute> branches = op.attribute("branch_subgraph_indices").list();
-  if (branches.empty()) {
-    b.fail(Fault::Attribute, "it has no branches");
-    return {};
-  }
   Value *index = oneScalar(b, op.indices("index"), "the index");
+  // Any index out of range means the last branch.
   index = b.op("Where", {b.op("Less", {index, b.integer(0)}), b.integer(INT32_MAX), index});
-  return callIndexed(op, b, index, branches, 0, argumentsOf(op, b, 1));
+  Values arguments = argumentsOf(op, b, 1);
+  auto branch = [&](size_t at) { return callBranch(op, b, *branches[at].graph(), arguments); };
+  return build(b, SwitchSpec{index, branches.size(), branch}, op.scope().variables());
 }
 
 Values decodeWhile(OpReader &op, OnnxBuilder &b) {

@@ -28,7 +28,6 @@ private:
   Position runLoop(const Position &at, CallStructure::Loop loop);
   Position leave(const Graph *block);
   Position jump(const Transfer &transfer, size_t arm);
-  Values choose(Value *index, ArrayRef<Position> arms, int64_t first, const Graph *join);
   const Transfer &transferOf(const Graph *block) const { return structure.transfers.at(block); }
 
   LoweringScope &scope;
@@ -60,19 +59,6 @@ CallLowering::Position CallLowering::runBlock(const Position &at) {
                                                              : leave(at.block);
 }
 
-/// A binary search for the arm of a SwitchLayer, so that the Ifs nest shallowly.
-Values CallLowering::choose(Value *index, ArrayRef<Position> arms, int64_t first,
-                            const Graph *join) {
-  if (arms.size() == 1)
-    return runUntil(arms.front(), join);
-  size_t half = arms.size() / 2;
-  int64_t middle = first + int64_t(half);
-  auto lowerHalf = [&] { return choose(index, arms.take_front(half), first, join); };
-  auto upperHalf = [&] { return choose(index, arms.drop_front(half), middle, join); };
-  return build(b, IfSpec{b.op("Less", {index, b.integer(middle)}), lowerHalf, upperHalf},
-               scope.variables());
-}
-
 CallLowering::Position CallLowering::leave(const Graph *block) {
   const Transfer &transfer = transferOf(block);
   SmallVector<Position, 2> arms;
@@ -82,10 +68,13 @@ CallLowering::Position CallLowering::leave(const Graph *block) {
     return arms.front();
   Graph *join = structure.joins.lookup(block);
   Value *selector = scope.lookup(*transfer.chooser->operand(0));
-  if (isPrimitive(transfer.chooser, "SwitchLayer"))
-    return {join, choose(b.cast(selector, ElementType::I64), arms, 0, join)};
-  auto ifTrue = [&] { return runUntil(arms[0], join); };
-  auto ifFalse = [&] { return runUntil(arms[1], join); };
+  auto runArm = [&](size_t arm) { return runUntil(arms[arm], join); };
+  if (isPrimitive(transfer.chooser, "SwitchLayer")) {
+    SwitchSpec choice{b.cast(selector, ElementType::I64), arms.size(), runArm};
+    return {join, build(b, choice, scope.variables())};
+  }
+  auto ifTrue = [&] { return runArm(0); };
+  auto ifFalse = [&] { return runArm(1); };
   return {join, build(b, IfSpec{selector, ifTrue, ifFalse}, scope.variables())};
 }
 
