@@ -173,7 +173,7 @@ static void adaptSoftmax(const Move &m) {
   int64_t axis = node.attr("axis").integer();
   if (!m.raisesTo(13))
     return;
-  if (axis == -1 || axis == x->rank() - 1)
+  if (axis == -1 || (axis >= 0 && axis == x->rank() - 1))
     return node.setAttr("axis", -1);
   Value *rows = m.r.op(node.op().name, {m.r.op("Flatten", {x}, {{"axis", axis}})});
   m.replace(m.r.op("Reshape", {rows, m.r.op("Shape", {x})}));

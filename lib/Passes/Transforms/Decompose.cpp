@@ -187,6 +187,15 @@ static Value *accumulate(Rewriter &r, const Node &node, Value *x) {
   return node.isOnnx("Mean") ? r.div(x, r.like(x, double(node.operands().size()))) : x;
 }
 
+static Value *castLike(Rewriter &r, const Node &node, Value *x) {
+  ElementType element = node.operand(1)->element();
+  if (element == ElementType::Unknown)
+    return nullptr;
+  AttrVector attrs(node.attrs().begin(), node.attrs().end());
+  attrs.push_back({"to", toOnnxDataType(element)});
+  return r.op("Cast", {x}, attrs);
+}
+
 #define FORMULA(expression)                                                                        \
   [](Rewriter &r, const Node &node, Value *x) -> Value * { return expression; }
 
@@ -212,7 +221,7 @@ bool mg::decompose(Rewriter &r, Node &node) {
       {"Tan", FORMULA(r.div(r.op("Sin", {x}), r.op("Cos", {x})))}};
   static const OpTable<Decomposition> forIntegers = {{"Ceil Floor Round", FORMULA(x)}};
   static const OpTable<Decomposition> forAll = {
-      {"CastLike", FORMULA(r.cast(x, node.operand(1)->element()))},
+      {"CastLike", castLike},
       {"DepthToSpace SpaceToDepth", moveBlocks},
       {"DequantizeLinear QuantizeLinear", quantizer},
       {"Gemm", gemm},
