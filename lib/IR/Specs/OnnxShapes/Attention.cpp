@@ -65,10 +65,11 @@ static void inferAttention(ShapeContext &c) {
 }
 
 static void inferRotaryEmbedding(ShapeContext &c) {
-  if (c.in(0).rank() == 3 && c.integer("num_heads") == 0)
-    c.fail(Fault::Attribute, "num_heads is not given, but input of rank 3 needs it");
+  if (c.in(0).rank() == 3 && c.size("num_heads").isUnknown())
+    c.fail(Fault::Attribute, "input of rank 3 needs num_heads above 0");
   Heads heads = headsOf(c, 0, "input", "num_heads");
   c.expectShape(3, "the tensor of positions", {Dim(), heads.length});
+  c.expectBroadcastsTo(3, "the tensor of positions", {heads.batch, heads.length});
   c.expectWithin(3, "a position", 0, c.in(1).dim(0) - 1);
   // ONNX Runtime also takes caches for the whole head when only a part of it rotates.
   Dim angles = c.in(1).dim(-1);

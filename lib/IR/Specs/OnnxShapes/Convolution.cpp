@@ -202,9 +202,10 @@ static void inferDeformConv(ShapeContext &c) {
 static void inferQLinearConv(ShapeContext &c) {
   for (size_t operand : {1, 2, 6, 7})
     c.expectOneElement(operand, "an activation's scale or zero point");
+  constexpr StringLiteral role = "the filter's scale or zero point";
   for (size_t operand : {4, 5})
-    if (!c.in(operand).numElements().is(1))
-      c.expectShape(operand, "the filter's scale or zero point", c.in(3).dim(0));
+    if (c.expectRank(operand, role, 0, 1) && !c.in(operand).numElements().is(1))
+      c.expectShape(operand, role, c.in(3).dim(0));
   convolve(c, 3, 8);
 }
 
@@ -230,6 +231,8 @@ static void inferConvTranspose(ShapeContext &c) {
       extent = pads.size() == 2 * numAxes ? extent - pads[axis] - pads[axis + numAxes] : Dim();
   }
   ArrayRef<int64_t> stated = c.ints("output_shape");
+  if (llvm::is_contained(stated.take_back(numAxes), 0))
+    c.fail(Fault::Attribute, "output_shape is {}, but each extent must be at least 1", stated);
   if (stated.size() == numAxes || stated.size() == numAxes + 2)
     image.spatial = toShape(stated.take_back(numAxes));
   else if (!stated.empty())
@@ -274,11 +277,13 @@ static void inferMaxUnpool(ShapeContext &c) {
   Window window(c, kernel);
   if (c.has(2)) {
     c.expectShape(2, "the output shape", Dim(kernel.size() + 2));
-    return c.setShape(c.list(2, "the output shape").value_or(Shape(kernel.size() + 2)));
+    c.setShape(c.list(2, "the output shape").value_or(Shape(kernel.size() + 2)));
+  } else {
+    Image image = imageOf(c, kernel.size());
+    image.spatial = window.spread(image.spatial);
+    setImage(c, image);
   }
-  Image image = imageOf(c, kernel.size());
-  image.spatial = window.spread(image.spatial);
-  setImage(c, image);
+  c.expectWithin(1, "an index", 0, c.out().numElements() - 1);
 }
 
 static void inferCol2Im(ShapeContext &c) {

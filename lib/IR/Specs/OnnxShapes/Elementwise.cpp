@@ -269,9 +269,8 @@ ArrayRef<ShapeRule> shapes::elementwiseRules() {
   static constexpr ShapeRule rules[] = {
       {"Acos Acosh Affine Asin Asinh Atan Atanh BitwiseNot Celu Cos Cosh Elu Erf Exp Expm1 "
        "Gelu HardSigmoid HardSwish ImageScaler IsInf IsNaN LeakyRelu Log Log1p Mish "
-       "ParametricSoftplus "
-       "Reciprocal RegexFullMatch Relu Round Scale ScaledTanh Selu Shrink Sigmoid Sign Sin Sinh "
-       "Softplus Softsign Sqrt Swish Tan Tanh ThresholdedRelu",
+       "ParametricSoftplus Reciprocal RegexFullMatch Relu Round Scale ScaledTanh Selu Shrink "
+       "Sigmoid Sign Sin Sinh Softplus Softsign Sqrt Swish Tan Tanh ThresholdedRelu",
        inferSameShape},
       {"BitShift BitwiseAnd BitwiseOr BitwiseXor GeGLU Mean StringConcat SwiGLU", inferBroadcast},
       {"Identity MemcpyFromHost MemcpyToHost", inferIdentity},

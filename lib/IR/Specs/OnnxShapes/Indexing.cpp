@@ -130,9 +130,15 @@ static void inferTensorScatter(ShapeContext &c) {
   if (!c.expectMinRank(0, "the cache", 2))
     return;
   Shape dims(c.in(0).dims());
-  dims[c.axis(c.integer("axis", -2), dims.size())] = {};
+  size_t axis = c.axis(c.integer("axis", -2), dims.size());
+  Dim room = std::exchange(dims[axis], {}) - c.in(1).dim(axis);
   c.expectShape(1, "the update tensor", dims);
   c.expectShape(2, "the list of write indices", dims.front());
+  if (room.valueOr(0) < 0)
+    c.fail(Fault::Shape, "the update has length {}, but the cache only {}", c.in(1).dim(axis),
+           c.in(0).dim(axis));
+  if (c.text("mode") == "linear")
+    c.expectWithin(2, "a write index", 0, room);
 }
 
 static void inferCompress(ShapeContext &c) {

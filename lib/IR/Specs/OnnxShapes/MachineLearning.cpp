@@ -76,6 +76,15 @@ static void checkTable(ShapeContext &c, StringRef prefix) {
   }
 }
 
+/// \p entry of the list \p name must pick one of \p count things.
+static void expectPosition(ShapeContext &c, StringRef name, int64_t entry, Dim count,
+                           StringRef noun) {
+  if (entry < 0)
+    c.fail(Fault::Attribute, "{} holds the negative position {}", name, entry);
+  else if (entry > (count - 1).valueOr(INT64_MAX))
+    c.fail(Fault::Attribute, "{} holds {}, but the number of {} is {}", name, entry, noun, count);
+}
+
 static void checkTrees(ShapeContext &c) {
   for (StringRef prefix : {"nodes_", "class_", "target_", "leaf_"})
     checkTable(c, prefix);
@@ -100,9 +109,30 @@ static void inferLinearRegressor(ShapeContext &c) {
 }
 
 static void inferSvmRegressor(ShapeContext &c) { c.setShape({numSamples(c), 1}); }
+
 static void inferTreeRegressor(ShapeContext &c) {
   checkTrees(c);
-  c.setShape({numSamples(c), c.size("n_targets")});
+  Dim numTargets = c.hasAttribute("n_targets") ? Dim(c.positive("n_targets")) : Dim();
+  for (StringRef name : {"target_ids", "leaf_targetids"})
+    for (int64_t target : c.ints(name))
+      expectPosition(c, name, target, numTargets, "targets");
+  c.setShape({numSamples(c), numTargets});
+}
+
+static void inferTreeEnsemble(ShapeContext &c) {
+  c.expectRank(0, "input", 2);
+  c.expectChoice("aggregate_function", 3);
+  c.expectChoice("post_transform", 4);
+  inferTreeRegressor(c);
+  int64_t numNodes = lengthOf(c, "nodes_featureids");
+  int64_t numLeaves = lengthOf(c, "leaf_targetids");
+  for (int64_t root : c.ints("tree_roots"))
+    expectPosition(c, "tree_roots", root, numNodes, "nodes");
+  for (auto [name, flags] :
+       {std::pair<StringRef, StringRef>("nodes_truenodeids", "nodes_trueleafs"),
+        {"nodes_falsenodeids", "nodes_falseleafs"}})
+    for (auto [child, isLeaf] : llvm::zip(c.ints(name), c.ints(flags)))
+      expectPosition(c, name, child, isLeaf ? numLeaves : numNodes, isLeaf ? "leaves" : "nodes");
 }
 
 static void inferArrayFeatureExtractor(ShapeContext &c) {
@@ -192,7 +222,8 @@ ArrayRef<ShapeRule> shapes::machineLearningRules() {
       {"TreeEnsembleClassifier", inferTreeClassifier, ml},
       {"LinearRegressor", inferLinearRegressor, ml},
       {"SVMRegressor", inferSvmRegressor, ml},
-      {"TreeEnsemble TreeEnsembleRegressor", inferTreeRegressor, ml},
+      {"TreeEnsembleRegressor", inferTreeRegressor, ml},
+      {"TreeEnsemble", inferTreeEnsemble, ml},
       {"ArrayFeatureExtractor", inferArrayFeatureExtractor, ml},
       {"Binarizer Imputer Normalizer", inferSameShape, ml},
       {"CastMap", inferCastMap, ml},

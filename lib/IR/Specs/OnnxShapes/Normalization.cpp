@@ -67,7 +67,7 @@ static void inferLayerNormalization(ShapeContext &c) {
   // ONNX Runtime has long taken any shape with the right number of elements.
   Dim count = product(input.dims().drop_front(axis));
   for (auto [operand, role] : {std::pair(1, "scale"), {2, "bias"}})
-    if (c.has(operand) && !provablyEqual(c.in(operand).numElements(), count))
+    if (c.in(operand).rank() > input.rank() || !provablyEqual(c.in(operand).numElements(), count))
       c.expectBroadcastsTo(operand, role, input.dims());
   if (c.numResults() == 1)
     return;

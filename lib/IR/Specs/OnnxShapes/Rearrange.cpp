@@ -72,6 +72,9 @@ static void inferReshape(ShapeContext &c) {
   if (!target)
     return;
   bool copiesZero = c.attrs.get("allowzero").integer() == 0;
+  // Only beside a 0 does it matter that runtimes read other values in different ways.
+  if (!copiesZero && llvm::is_contained(*target, zero))
+    c.expectChoice("allowzero", 1);
   if (!copiesZero && llvm::is_contained(*target, zero) && llvm::is_contained(*target, Dim(-1)))
     return c.fail(Fault::Operand,
                   "the target shape {} holds both 0 and -1, which allowzero forbids", *target);

@@ -125,6 +125,16 @@ static void inferUniqueWithCounts(ShapeContext &c) {
   c.setShape(count, 2);
 }
 
+static void checkLabels(ShapeContext &c, int64_t numClasses) {
+  std::optional<Contents> labels = c.contents(1);
+  Attribute ignored = c.attr("ignore_index");
+  // ONNX Runtime counts a negative label from the end.
+  for (Dim label : labels ? labels->elements : Shape())
+    if (label.isStatic() && !(ignored && label.is(ignored.integer())) &&
+        (label.valueOr(0) < -numClasses || label.valueOr(0) >= numClasses))
+      c.fail(Fault::Operand, "a label is {}, but the number of classes is {}", label, numClasses);
+}
+
 static void inferLoss(ShapeContext &c) {
   Type scores = c.in(0);
   Type labels = c.in(1);
@@ -133,6 +143,7 @@ static void inferLoss(ShapeContext &c) {
     dims.erase(dims.begin() + 1);
     c.expectShape(1, "the label tensor", dims);
     c.expectShape(2, "the weight tensor", scores.dim(1));
+    checkLabels(c, scores.dim(1).valueOr(INT64_MAX));
   }
   bool keepsAll = c.text("reduction") == "none";
   c.setShapeOf(keepsAll ? labels : Type::scalar(scores.element()));

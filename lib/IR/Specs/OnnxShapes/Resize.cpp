@@ -156,6 +156,9 @@ static void inferNonMaxSuppression(ShapeContext &c) {
   c.expectShape(0, "the box tensor", {Dim(), Dim(), 4});
   c.expectShape(1, "the score tensor", {c.in(0).dim(0), Dim(), c.in(0).dim(1)});
   c.expectChoice("center_point_box", 1);
+  for (double overlap : realsOf(c.node.operand(3)).value_or(Reals()))
+    if (overlap < 0 || overlap > 1)
+      c.fail(Fault::Operand, "the overlap threshold is {:g}, but must be from 0 to 1", overlap);
   c.setShape({Dim(), 3});
 }
 

@@ -18,6 +18,8 @@ static void inferDft(ShapeContext &c) {
   if (!c.expectMinRank(0, "the signal", 2))
     return;
   expectComponents(c);
+  c.expectOneElement(1, "the length");
+  c.expectOneElement(2, "the axis");
   Shape dims(c.in(0).dims());
   bool isOneSided = c.integer("onesided") != 0;
   bool givesReal = isOneSided && c.integer("inverse") != 0;
@@ -44,13 +46,14 @@ static void inferStft(ShapeContext &c) {
     expectComponents(c);
   c.expectRank(2, "the window", 1);
   Dim frame = c.same(c.in(2).dim(0), c.scalar(3), "the window has {} elements, but a frame has {}");
-  Dim step = c.scalar(1);
-  if (step.valueOr(1) < 1)
-    c.fail(Fault::Operand, "the frame step is {}, but must be at least 1", step);
+  for (auto [operand, role] : {std::pair(1, "the frame step"), {3, "the frame length"}}) {
+    c.expectOneElement(operand, role);
+    c.expectWithin(operand, role, 1, Dim());
+  }
   if ((frame - signal.dim(1)).valueOr(0) > 0)
     c.fail(Fault::Shape, "a frame has {} samples, but the signal has only {}", frame,
            signal.dim(1));
-  c.setShape({signal.dim(0), floorDiv(signal.dim(1) - frame, step) + 1,
+  c.setShape({signal.dim(0), floorDiv(signal.dim(1) - frame, c.scalar(1)) + 1,
               c.integer("onesided", 1) ? halfSpectrum(frame) : frame, 2});
 }
 
@@ -62,6 +65,7 @@ static void inferWindow(ShapeContext &c) {
 
 static void inferMelWeights(ShapeContext &c) {
   c.setElementFrom("output_datatype", ElementType::F32);
+  c.expectWithin(2, "the sample rate", 1, Dim());
   c.setShape({halfSpectrum(c.scalar(1)), c.scalar(0)});
 }
 

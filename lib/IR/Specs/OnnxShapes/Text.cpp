@@ -20,8 +20,30 @@ static void inferStringNormalizer(ShapeContext &c) {
     setLastExtent(c, c.attr("stopwords").list().empty() ? c.in(0).dim(-1) : Dim());
 }
 
+/// The pool holds all n-grams of length 1, then of length 2 and so on.
+static void checkPool(ShapeContext &c) {
+  auto size = int64_t(std::max(c.ints("pool_int64s").size(), c.attr("pool_strings").list().size()));
+  ArrayRef<int64_t> starts = c.ints("ngram_counts");
+  for (auto [index, start] : llvm::enumerate(starts)) {
+    auto length = int64_t(index + 1);
+    int64_t end = index + 1 < starts.size() ? starts[index + 1] : size;
+    if (start < 0 || start > end || end > size || (end - start) % length != 0)
+      return c.fail(Fault::Attribute,
+                    "ngram_counts {} do not cut a pool of {} into whole n-grams of length {}",
+                    starts, plural(size, "item"), length);
+  }
+}
+
 static void inferTfIdf(ShapeContext &c) {
+  int64_t shortest = c.positive("min_gram_length");
+  if (int64_t longest = c.positive("max_gram_length", shortest); longest < shortest)
+    c.fail(Fault::Attribute, "max_gram_length is {}, but min_gram_length is {}", longest, shortest);
+  if (int64_t skips = c.integer("max_skip_count"); skips < 0)
+    c.fail(Fault::Attribute, "max_skip_count is {}, but must not be negative", skips);
+  checkPool(c);
   ArrayRef<int64_t> places = c.ints("ngram_indexes");
+  if (llvm::any_of(places, [](int64_t place) { return place < 0; }))
+    c.fail(Fault::Attribute, "ngram_indexes holds a negative position");
   if (c.expectRank(0, "input", 1, 2))
     setLastExtent(c, places.empty() ? Dim() : Dim(*llvm::max_element(places)) + 1);
 }
