@@ -199,7 +199,7 @@ def test_unsigned_interface(tools):
     ("location", "offset", "complaint"),
     [
         ("model.msw", 4096, None),
-        ("model.msw", 4097, "past the end"),
+        ("model.msw", 4097, "too few for"),
         ("absent.msw", 4096, "not beside the model"),
         ("../model.msw", 4096, "outside the model's folder"),
     ],
@@ -211,7 +211,9 @@ def test_external_data(tools, location, offset, complaint):
     place = [{"location": location, "offset": offset, "length": len(data)}]
     model = reading(weight, b"", externalData=place, quantParams=quant(1.0, bits=5))
     if complaint:
-        assert complaint in refusal(tools, model)
+        printed = refusal(tools, model)
+        assert complaint in printed
+        assert printed.count("error:") == 1
         assert [f["rule"] for f in tools.lint(tools.scratch / "model.ms")] == ["external-data"]
     else:
         check(tools, model, weight)

@@ -330,6 +330,15 @@ static bool fitsNibbles(const fb::Tensor &tensor, const Role &role) {
 
 Expected<const Tensor *> TensorReader::readConstant(const fb::Tensor &tensor, const Role &role,
                                                     Type type) {
+  Compression compression = tensor.weightQuantCompressType();
+  bool isClustered = flat::size(tensor.quantClusters()) > 0 && type.element() == ElementType::I8;
+  bool isEntropyCoded = compression == Compression::FSE || compression == Compression::FSE_INFER;
+  if (isEntropyCoded && type.element() != ElementType::String)
+    type = type.withElement(ElementType::F32);
+  else if (!isClustered)
+    type = quantize(fitsNibbles(tensor, role) ? type.withElement(ElementType::I4) : type, tensor,
+                    role);
+
   Expected<Bytes> data = payloadOf(tensor);
   // Only a side file can fail to give data.
   if (!data)
@@ -341,13 +350,6 @@ Expected<const Tensor *> TensorReader::readConstant(const fb::Tensor &tensor, co
     return flat::readStringTensor(model, type, *data, budget);
   }
 
-  Compression compression = tensor.weightQuantCompressType();
-  bool isClustered = flat::size(tensor.quantClusters()) > 0 && type.element() == ElementType::I8;
-  if (compression == Compression::FSE || compression == Compression::FSE_INFER)
-    type = type.withElement(ElementType::F32);
-  else if (!isClustered)
-    type = quantize(fitsNibbles(tensor, role) ? type.withElement(ElementType::I4) : type, tensor,
-                    role);
   const Tensor *decoded = decode(tensor, type, *data);
   if (isClustered && type.element() == ElementType::I8 && decoded->hasData())
     decoded = lookUpClusters(tensor, *decoded);
