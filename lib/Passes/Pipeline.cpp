@@ -154,7 +154,7 @@ static constexpr Pass passes[] = {
     {"eliminate-transposes", "Leave as few Transpose nodes as possible", true,
      onnxPass<eliminateTransposes>},
     {"optimize", "Run the five passes above as mgconvert does", true, onnxPass<optimize>},
-    {"place-quantizers", "Lead ONNX Runtime to exact quantised kernels", true,
+    {"place-quantizers", "Lead ONNX Runtime to its best quantised kernels", true,
      onnxPass<placeQuantizers>},
     {"unsigned-activations", "Store the 8-bit activations of quantised layers as u8", true,
      onnxPass<makeActivationsUnsigned>},

@@ -1,10 +1,8 @@
 // ONNX Runtime picks a quantised kernel by the DequantizeLinear and QuantizeLinear nodes around an
-// operator. These rewrites lead it to the kernels that compute what the model says.
+// operator. These rewrites lead it to the kernels that are exact and fast.
 
 #include "Transforms/Operators.h"
 #include "Transforms/Transforms.h"
-
-#include <cmath>
 
 using namespace mg;
 
@@ -27,16 +25,24 @@ static void exchange(Rewriter &r, const Node &first, Node &second) {
   r.replace(second, result);
 }
 
-/// The 8-bit kernel truncates where it should round, which costs half a step on average. It is
-/// chosen only between equal scales.
-static void keepInterpolationReal(Rewriter &r, Node &resize, const Node &dequantize) {
-  Value *scale = r.scalar(ElementType::F32, std::nextafter(affineOf(dequantize)->scale, INFINITY));
-  r.setOperand(resize, 0,
-               r.clone(dequantize, {dequantize.operand(0), scale, dequantize.operand(2)}).front());
+static bool hasOverlappingWindows(const Node &pool) {
+  ArrayRef<int64_t> strides = pool.attr("strides").ints();
+  for (auto [axis, size] : llvm::enumerate(pool.attr("kernel_shape").ints()))
+    if (size > (axis < strides.size() ? strides[axis] : 1) &&
+        !pool.result()->dim(2 + int64_t(axis)).is(1))
+      return true;
+  return false;
 }
 
-/// A layer that reshapes its data is fused only if it does so outside the quantisers.
+/// The 8-bit Resize truncates where it should round, which costs half a step on average. The 8-bit
+/// AveragePool takes many times as long for each cell of a window as the float one.
+static bool isBetterInFloats(const Node &node) {
+  return (node.isOnnx("Resize") && node.attr("mode").text() != "nearest") ||
+         (node.isOnnx("AveragePool") && hasOverlappingWindows(node));
+}
+
 static void place(Rewriter &r, Node &node) {
+  // A layer that reshapes its data is fused only if it does so outside the quantisers.
   Node *source = node.operand(0) ? node.operand(0)->definingNode() : nullptr;
   if (source && isReshaping(*source) && node.operand(0)->hasOneUse() &&
       byteQuantizer(&node, "QuantizeLinear")) {
@@ -49,8 +55,8 @@ static void place(Rewriter &r, Node &node) {
     exchange(r, *source, node);
   else if (node.isOnnx("Shape"))
     r.setOperand(node, 0, source->operand(0));
-  else if (node.isOnnx("Resize") && node.attr("mode").text() != "nearest")
-    keepInterpolationReal(r, node, *source);
+  else if (isBetterInFloats(node)) // The sum of one term only keeps the two from being fused.
+    r.setOperand(node, 0, r.op("Sum", {node.operand(0)}));
 }
 
 Problems mg::placeQuantizers(Model &model) {

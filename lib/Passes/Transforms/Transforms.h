@@ -25,7 +25,7 @@ Problems simplifyLoops(Model &model);
 Problems deduplicate(Model &model);
 Problems eliminateTransposes(Model &model);
 Problems dequantizeModel(Model &model);
-/// Puts quantisers where ONNX Runtime then picks exact kernels.
+/// Puts quantisers where ONNX Runtime then picks its best kernels.
 Problems placeQuantizers(Model &model);
 /// Stores 8-bit activations as u8, which is what ONNX Runtime has integer kernels for.
 Problems makeActivationsUnsigned(Model &model);
