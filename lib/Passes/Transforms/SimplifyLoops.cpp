@@ -179,8 +179,12 @@ Value *LoopSimplifier::overwrite(Value *list, Value *items) {
 void LoopSimplifier::rebuild(Value *tripCount, ArrayRef<size_t> carried, ArrayRef<Value *> items) {
   OnnxBuilder inside(body);
   Values operands = {tripCount ? tripCount : loop.operand(0), loop.operand(1)};
-  Values outputs = {tripCount ? inside.op("Identity", {inside.scalar(ElementType::Bool, 1)})
-                              : body.outputs().front()};
+  Value *goesOn = body.outputs().front();
+  if (tripCount) {
+    Type flag = r.model().staticType(ElementType::Bool, Ints(goesOn->dims().size(), 1));
+    goesOn = inside.op("Identity", {inside.constant(r.model().intTensor(flag, 1))});
+  }
+  Values outputs = {goesOn};
   llvm::SmallDenseSet<const Value *> dropped(current.begin(), current.end());
   // For each new result, the old one that it stands for.
   SmallVector<size_t> positions(carried);
