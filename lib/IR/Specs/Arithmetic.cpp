@@ -90,3 +90,7 @@ Value *mg::affine(OnnxBuilder &b, Value *value, double scale, double shift) {
   value = scale == 1 ? value : b.mul(value, b.like(value, scale));
   return shift == 0 ? value : b.add(value, b.like(value, shift));
 }
+
+Value *mg::applyIfGiven(OnnxBuilder &b, StringRef name, Value *value, Value *other) {
+  return other ? b.op(name, {value, other}) : value;
+}

@@ -4,6 +4,7 @@
 #include "modelgraph/IR/Specs/Arithmetic.h"
 #include "modelgraph/IR/Specs/Checks.h"
 #include "modelgraph/IR/Specs/Complex.h"
+#include "modelgraph/IR/Specs/Indexing.h"
 #include "modelgraph/IR/Specs/Placement.h"
 
 #include <bit>
@@ -25,12 +26,8 @@ Value *mg::build(OnnxBuilder &b, const SpectrogramSpec &spectrogram) {
   if (b.failed())
     return b.placeholder();
 
-  Value *pastLast =
-      b.sub(b.reshape(b.extent(spectrogram.samples, 0), Ints()), b.integer(window - 1));
-  Value *starts = b.op("Range", {b.integer(0), pastLast, b.integer(spectrogram.stride)});
-  Value *positions = b.add(b.unsqueeze(starts, {1}), countUpTo(b, b.integer(window)));
-  Value *frames =
-      b.op("Gather", {b.transpose(spectrogram.samples, {1, 0}), positions}, {{"axis", 1}});
+  Value *frames = slidingWindows(b, b.transpose(spectrogram.samples, {1, 0}), 1, b.integer(window),
+                                 spectrogram.stride);
   Value *angles =
       affine(b, realsUpTo(b, b.integer(window)), 2 * std::numbers::pi / double(window), 0);
   frames = b.mul(frames, affine(b, b.op("Cos", {angles}), -0.5, 0.5));

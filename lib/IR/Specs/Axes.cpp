@@ -4,6 +4,10 @@
 
 using namespace mg;
 
+Ints mg::axisRange(int64_t begin, int64_t end) {
+  return llvm::to_vector(llvm::seq(begin, std::max(begin, end)));
+}
+
 Value *mg::atLeastVector(OnnxBuilder &b, Value *value) {
   if (value->rank() != 0)
     return value;
@@ -18,10 +22,21 @@ Value *mg::moveAxes(OnnxBuilder &b, Value *value, int64_t from, int64_t count, i
     b.fail(Fault::Shape, "{} has too few axes", value->type());
   if (b.failed())
     return b.placeholder();
-  Ints order(llvm::to_vector(llvm::seq(rank)));
+  Ints order = axisRange(0, rank);
   order.erase(order.begin() + from, order.begin() + from + count);
   for (int64_t offset = 0; offset < count; ++offset)
     order.insert(order.begin() + to + offset, from + offset);
+  return b.transpose(value, order);
+}
+
+Value *mg::swapAxes(OnnxBuilder &b, Value *value, int64_t first, int64_t second) {
+  int64_t rank = b.rankOf(value);
+  first = b.normalizeAxis(first, rank);
+  second = b.normalizeAxis(second, rank);
+  if (b.failed())
+    return b.placeholder();
+  Ints order = axisRange(0, rank);
+  std::swap(order[first], order[second]);
   return b.transpose(value, order);
 }
 

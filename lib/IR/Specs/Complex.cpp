@@ -1,5 +1,6 @@
 #include "modelgraph/IR/Specs/Complex.h"
 
+#include "modelgraph/IR/Specs/Axes.h"
 #include "modelgraph/IR/Specs/Checks.h"
 
 #include "llvm/ADT/Sequence.h"
@@ -50,7 +51,7 @@ Value *mg::realFourierTransform(OnnxBuilder &b, Value *input, Value *lengths) {
   Value *growth = b.sub(lengths, b.extents(input, first, rank));
   if (growth->constantInts() != Ints(count, 0))
     input = b.op("Pad", {input, b.concat({b.ints(Ints(count, 0)), growth}, 0), nullptr,
-                         b.ints(llvm::to_vector(llvm::seq(first, rank)))});
+                         b.ints(axisRange(first, rank))});
   Value *spectrum =
       b.op("DFT", {b.unsqueeze(input, {rank}), nullptr, b.integer(rank - 1)}, {{"onesided", 1}});
   for (int64_t axis : llvm::seq(first, rank - 1))

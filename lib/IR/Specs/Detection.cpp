@@ -2,6 +2,7 @@
 
 #include "modelgraph/IR/Specs/Checks.h"
 #include "modelgraph/IR/Specs/ControlFlow.h"
+#include "modelgraph/IR/Specs/Padding.h"
 
 #include <cmath>
 
@@ -15,18 +16,6 @@ static Value *gatherRows(OnnxBuilder &b, Value *data, Value *rows) {
 
 static Value *gatherColumn(OnnxBuilder &b, Value *matrix, int64_t column) {
   return b.op("Gather", {matrix, b.integer(column)}, {{"axis", 1}});
-}
-
-Value *mg::padRows(OnnxBuilder &b, Value *value, Value *rows, double fill) {
-  Value *pads = b.concat({b.ints(0), b.sub(rows, b.extent(value, 0))}, 0);
-  Value *padded = b.op("Pad", {value, pads, b.like(value, fill), b.ints(0)});
-  if (value->rank() > 0) {
-    Shape dims(value->dims());
-    std::optional<int64_t> count = rows->constantInt();
-    dims.front() = count && *count >= 0 ? Dim(*count) : Dim();
-    padded->setType(b.model().tensorType(value->element(), dims));
-  }
-  return padded;
 }
 
 /// The intersection over union of box \p index, an i64[1], with each of \p boxes.
@@ -153,8 +142,7 @@ static Detections suppressBestClasses(OnnxBuilder &b, const DetectionSpec &spec,
   // A box has its rows even where there are too few classes to fill them.
   auto toRows = [&](Value *value, ArrayRef<int64_t> shape) {
     if (classes < spec.classesPerDetection)
-      value =
-          b.op("Pad", {value, b.ints({0, spec.classesPerDetection - classes}), nullptr, b.ints(1)});
+      value = padEnd(b, value, 1, b.ints(spec.classesPerDetection - classes));
     return b.reshape(value, shape);
   };
   return {toRows(repeated, {-1, 4}), toRows(best[1], {-1}), toRows(best[0], {-1}),
@@ -188,7 +176,7 @@ Detections mg::build(OnnxBuilder &b, const DetectionSpec &detection) {
           ? suppressEachClass(b, detection, boxes, scores, *detection.detectionsPerClass)
           : suppressBestClasses(b, detection, boxes, scores);
   auto finish = [&](Value *value) {
-    return b.unsqueeze(padRows(b, b.cast(value, ElementType::F32), b.ints(rows)), {0});
+    return b.unsqueeze(padTo(b, b.cast(value, ElementType::F32), 0, b.ints(rows)), {0});
   };
   return {finish(found.boxes), finish(found.classes), finish(found.scores),
           b.cast(found.count, ElementType::F32)};

@@ -1,8 +1,8 @@
 #include "modelgraph/IR/Specs/Indexing.h"
 
+#include "modelgraph/IR/Specs/Axes.h"
 #include "modelgraph/IR/Specs/Layout.h"
-
-#include "llvm/ADT/Sequence.h"
+#include "modelgraph/IR/Specs/Placement.h"
 
 using namespace mg;
 
@@ -10,7 +10,7 @@ using namespace mg;
 static Ints axesOf(std::initializer_list<std::pair<int64_t, int64_t>> ranges) {
   Ints axes;
   for (auto [begin, end] : ranges)
-    llvm::append_range(axes, llvm::seq(begin, end));
+    axes.append(axisRange(begin, end));
   return axes;
 }
 
@@ -49,7 +49,7 @@ Value *mg::oneHot(OnnxBuilder &b, Value *indices, Value *depth, Value *on, Value
   axis = b.normalizeAxis(axis, rank);
   if (depth->constantInt().value_or(0) < 0)
     b.fail(Fault::Operand, "the depth is {}, but must not be negative", *depth->constantInt());
-  Value *positions = b.op("Range", {b.integer(0), b.reshape(depth, Ints()), b.integer(1)});
+  Value *positions = countUpTo(b, depth);
   Value *isHot = b.op("Equal", {b.unsqueeze(indices, {axis}), alongAxis(b, positions, axis, rank)});
   return b.op("Where", {isHot, b.reshape(on, Ints()), b.reshape(off, Ints())});
 }
@@ -58,4 +58,15 @@ Value *mg::coordinatesOfNonZero(OnnxBuilder &b, Value *input) {
   if (input->rank() == 0)
     return b.slice(coordinatesOfNonZero(b, b.unsqueeze(input, {0})), 1, 0, 0);
   return b.transpose(b.op("NonZero", {input}), {1, 0});
+}
+
+Value *mg::slidingWindows(OnnxBuilder &b, Value *input, int64_t axis, Value *size, int64_t stride,
+                          int64_t dilation) {
+  auto spread = [&](Value *cells) {
+    return dilation == 1 ? cells : b.mul(cells, b.integer(dilation));
+  };
+  Value *pastLast = b.sub(b.extent(input, axis), spread(b.sub(size, b.integer(1))));
+  Value *starts = b.op("Range", {b.integer(0), b.reshape(pastLast, Ints()), b.integer(stride)});
+  Value *cells = b.add(b.unsqueeze(starts, {1}), spread(countUpTo(b, size)));
+  return b.op("Gather", {input, cells}, {{"axis", axis}});
 }

@@ -1,13 +1,12 @@
 #include "modelgraph/IR/Specs/Layout.h"
 
-#include <numeric>
+#include "modelgraph/IR/Specs/Axes.h"
 
 using namespace mg;
 
 /// The identity with the axes after the first rotated, so that \p newFirst of them leads.
 static Ints rotateAfterBatch(int64_t rank, int64_t newFirst) {
-  Ints permutation(rank);
-  std::iota(permutation.begin(), permutation.end(), 0);
+  Ints permutation = axisRange(0, rank);
   if (rank > 2)
     std::rotate(permutation.begin() + 1, permutation.begin() + newFirst, permutation.end());
   return permutation;

@@ -1,6 +1,7 @@
 #include "modelgraph/IR/Specs/Lookup.h"
 
 #include "modelgraph/IR/Specs/Checks.h"
+#include "modelgraph/IR/Specs/Padding.h"
 
 #include <set>
 
@@ -69,7 +70,7 @@ Values mg::lookUpRows(OnnxBuilder &b, Value *queries, Value *keys, Value *values
     Type single = b.model().staticType(ElementType::String, {1});
     padded = b.concat({values, b.constant(b.model().stringTensor(single, StringRef("")))}, 0);
   } else {
-    padded = b.op("Pad", {values, b.ints({0, 1}), nullptr, b.ints(0)});
+    padded = padEnd(b, values, 0, b.ints(1));
   }
   Value *isHit = b.op("GreaterOrEqual", {positions, b.integer(0)});
   return {b.op("Gather", {padded, positions}), b.cast(isHit, ElementType::U8)};

@@ -1,6 +1,6 @@
 #include "modelgraph/IR/Specs/MatMul.h"
 
-#include <numeric>
+#include "modelgraph/IR/Specs/Axes.h"
 
 using namespace mg;
 
@@ -41,14 +41,9 @@ Value *mg::build(OnnxBuilder &b, const DenseSpec &dense) {
 }
 
 static Value *transposeMatrices(OnnxBuilder &b, Value *value) {
-  Ints permutation(b.rankOf(value));
-  if (permutation.size() < 2) {
+  if (b.rankOf(value) < 2)
     b.fail(Fault::Shape, "{} is not a matrix, so it cannot be transposed", value->type());
-    return value;
-  }
-  std::iota(permutation.begin(), permutation.end(), 0);
-  std::swap(permutation.end()[-1], permutation.end()[-2]);
-  return b.transpose(value, permutation);
+  return swapAxes(b, value, -2, -1);
 }
 
 Value *mg::build(OnnxBuilder &b, const MatMulSpec &product) {

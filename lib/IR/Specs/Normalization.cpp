@@ -1,6 +1,7 @@
 #include "modelgraph/IR/Specs/Normalization.h"
 
-#include "llvm/ADT/Sequence.h"
+#include "modelgraph/IR/Specs/Arithmetic.h"
+#include "modelgraph/IR/Specs/Axes.h"
 
 using namespace mg;
 
@@ -18,8 +19,7 @@ static Value *perChannel(OnnxBuilder &b, Value *parameter, Value *x, double neut
 }
 
 static Value *scaleAndShift(OnnxBuilder &b, Value *x, Value *scale, Value *offset) {
-  x = scale ? b.mul(x, scale) : x;
-  return offset ? b.add(x, offset) : x;
+  return applyIfGiven(b, "Add", applyIfGiven(b, "Mul", x, scale), offset);
 }
 
 Value *mg::build(OnnxBuilder &b, const BatchNormSpec &norm) {
@@ -69,7 +69,7 @@ Value *mg::build(OnnxBuilder &b, const LayerNormSpec &norm) {
     // Squares overflow in half precision.
     Value *wide = bitWidth(x->element()) < 32 ? b.cast(x, ElementType::F32) : x;
     Value *power = b.reduce("ReduceMean", b.op("Pow", {wide, b.like(wide, 2)}),
-                            Ints(llvm::to_vector(llvm::seq(axis, rank))), /*keepDims=*/true);
+                            axisRange(axis, rank), /*keepDims=*/true);
     Value *y = b.div(wide, b.op("Sqrt", {b.add(power, b.like(wide, norm.epsilon))}));
     return scaleAndShift(b, b.cast(y, x->element()), norm.scale, norm.offset);
   }

@@ -1,5 +1,7 @@
 #include "modelgraph/IR/Specs/Padding.h"
 
+#include "modelgraph/IR/Specs/Checks.h"
+
 using namespace mg;
 using Mode = PadSpec::Mode;
 
@@ -73,4 +75,19 @@ Value *mg::build(OnnxBuilder &b, const PadSpec &pad) {
     break;
   }
   return b.op("Pad", {x, pads}, {{"mode", "edge"}});
+}
+
+Value *mg::padEnd(OnnxBuilder &b, Value *value, int64_t axis, Value *cells, Value *fill) {
+  return b.op("Pad", {value, b.concat({b.ints(0), cells}, 0), fill, b.ints(axis)});
+}
+
+Value *mg::padTo(OnnxBuilder &b, Value *value, int64_t axis, Value *extent) {
+  Value *padded = padEnd(b, value, axis, b.sub(extent, b.extent(value, axis)));
+  if (b.failed() || value->rank() <= 0)
+    return padded;
+  Shape dims(value->dims());
+  std::optional<int64_t> count = extent->constantInt();
+  dims[b.normalizeAxis(axis, value->rank())] =
+      count && *count >= 0 ? Dim(*count) : padded->dim(axis);
+  return assumeShape(b, padded, dims);
 }

@@ -1,7 +1,9 @@
 #include "modelgraph/IR/Specs/Placement.h"
 
+#include "modelgraph/IR/Specs/Axes.h"
 #include "modelgraph/IR/Specs/Checks.h"
 #include "modelgraph/IR/Specs/Layout.h"
+#include "modelgraph/IR/Specs/Padding.h"
 
 #include "llvm/ADT/Sequence.h"
 
@@ -31,13 +33,10 @@ Value *mg::reverseSequences(OnnxBuilder &b, Value *input, Value *lengths, int64_
   for (int64_t axis : llvm::seq(rank))
     if (axis != sequenceAxis && axis != batchAxis)
       order.push_back(axis);
-  Ints inverse(rank);
-  for (auto [position, axis] : llvm::enumerate(order))
-    inverse[axis] = int64_t(position);
   Value *reversed =
       b.op("ReverseSequence", {b.transpose(input, order), lengths},
-           {{"time_axis", inverse[sequenceAxis]}, {"batch_axis", inverse[batchAxis]}});
-  return b.transpose(reversed, inverse);
+           {{"time_axis", sequenceAxis > batchAxis}, {"batch_axis", sequenceAxis < batchAxis}});
+  return transposeBack(b, reversed, order);
 }
 
 Value *mg::clampCorner(OnnxBuilder &b, Value *input, Value *starts, Value *sizes) {
@@ -86,8 +85,7 @@ Value *mg::dilate(OnnxBuilder &b, Value *input, Value *factors, Value *fill) {
     // Each cell is followed by a gap on an axis of its own, and the last gap is cut off.
     Value *factor = b.slice(factors, 0, axis, axis + 1);
     Value *gap = b.sub(factor, b.ints(1));
-    Value *spaced = b.op("Pad", {b.unsqueeze(input, {axis + 1}), b.concat({b.ints(0), gap}, 0),
-                                 fill, b.ints(axis + 1)});
+    Value *spaced = padEnd(b, b.unsqueeze(input, {axis + 1}), axis + 1, gap, fill);
     Value *length = b.mul(b.extent(input, axis), factor);
     Value *merged = b.reshape(
         spaced, b.concat({b.extents(input, 0, axis), length, b.extents(input, axis + 1, rank)}, 0));
@@ -110,10 +108,8 @@ Value *mg::setDiagonals(OnnxBuilder &b, Value *matrices, Value *diagonals) {
   Shape expected(matrices->dims().drop_back());
   expected.back() = minDim(matrices->dim(-2), matrices->dim(-1));
   checkShape(b, diagonals, "the diagonal", expected);
-  if (!provablyEqual(diagonals->dim(-1), matrices->dim(-2))) {
-    Value *missing = b.sub(b.extent(matrices, -2), b.extent(diagonals, -1));
-    diagonals = b.op("Pad", {diagonals, b.concat({b.ints(0), missing}, 0), nullptr, b.ints(-1)});
-  }
+  if (!provablyEqual(diagonals->dim(-1), matrices->dim(-2)))
+    diagonals = padTo(b, diagonals, -1, b.extent(matrices, -2));
   Value *result = selectDiagonal(b, b.unsqueeze(diagonals, {-1}), matrices, b.extent(matrices, -1));
   return assumeShape(b, result, matrices->dims());
 }

@@ -1,5 +1,7 @@
 #include "modelgraph/IR/Specs/Quantization.h"
 
+#include "modelgraph/IR/Specs/Arithmetic.h"
+#include "modelgraph/IR/Specs/Axes.h"
 #include "modelgraph/IR/Specs/Layout.h"
 #include "modelgraph/Support/Bytes.h"
 
@@ -206,6 +208,33 @@ Value *mg::dequantize(OnnxBuilder &b, Value *stored, Type type) {
   if (Value *zeroPoint = parameters.broadcastZeroPoint())
     real = b.sub(real, zeroPoint);
   return b.mul(real, parameters.broadcastScale());
+}
+
+Value *mg::gatherDequantized(OnnxBuilder &b, Value *stored, Type type, Value *indices,
+                             int64_t axis) {
+  auto pick = [&](Value *table) { return b.op("Gather", {table, indices}, {{"axis", axis}}); };
+  const Quantization *parameters = type.quantization();
+  if (!parameters || parameters->blockSize != 0 || isBlock(type.element()))
+    return pick(dequantize(b, stored, type));
+  if (parameters->isPerTensor())
+    return dequantize(b, pick(stored), type);
+
+  axis = b.normalizeAxis(axis, b.rankOf(stored));
+  auto isPerEntry = [&](const Tensor *values) {
+    return !values || stored->dim(axis).is(int64_t(values->numElements()));
+  };
+  if (parameters->axis != axis || !isPerEntry(parameters->scale) ||
+      !isPerEntry(parameters->zeroPoint))
+    return pick(dequantize(b, stored, type));
+  auto ofEntries = [&](const Tensor *values) -> Value * {
+    if (!values)
+      return nullptr;
+    Value *picked = b.op("Gather", {flattenFrom(b, b.constant(values), 0), indices});
+    return b.unsqueeze(b.cast(picked, ElementType::F32), axisRange(axis + 1 - stored->rank(), 0));
+  };
+  Value *steps = b.cast(pick(stored), ElementType::F32);
+  steps = applyIfGiven(b, "Sub", steps, ofEntries(parameters->zeroPoint));
+  return b.mul(steps, ofEntries(parameters->scale));
 }
 
 Value *mg::quantize(OnnxBuilder &b, Value *real, Type type) {

@@ -1,5 +1,6 @@
 #include "modelgraph/IR/Specs/Recurrent.h"
 
+#include "modelgraph/IR/Specs/Arithmetic.h"
 #include "modelgraph/IR/Specs/Checks.h"
 #include "modelgraph/IR/Specs/ControlFlow.h"
 #include "modelgraph/IR/Specs/Quantization.h"
@@ -37,10 +38,6 @@ static StringRef nativeName(const Activation &activation) {
   if (!isKnown || hasUpperBound || activation.low != -Activation::unbounded)
     return "";
   return activation.function;
-}
-
-static Value *addOptional(OnnxBuilder &b, Value *value, Value *addend) {
-  return addend ? b.add(value, addend) : value;
 }
 
 static Value *clampMagnitude(OnnxBuilder &b, Value *value, double bound) {
@@ -178,7 +175,7 @@ static RecurrentResults failedLayer(OnnxBuilder &b) {
 }
 
 static Value *addBiases(OnnxBuilder &b, Value *sum, const Gate &gate) {
-  return addOptional(b, addOptional(b, sum, gate.bias), gate.recurrentBias);
+  return applyIfGiven(b, "Add", applyIfGiven(b, "Add", sum, gate.bias), gate.recurrentBias);
 }
 
 RecurrentResults mg::build(OnnxBuilder &b, const RnnSpec &rnn) {

@@ -1,5 +1,9 @@
 #include "modelgraph/IR/Specs/Resize.h"
 
+#include "modelgraph/IR/Specs/Arithmetic.h"
+
+#include <cmath>
+
 using namespace mg;
 
 /// The factors that give \p sizes exactly, which spare a dynamic image its shape arithmetic.
@@ -56,4 +60,33 @@ Value *mg::build(OnnxBuilder &b, const ResizeSpec &resize) {
                                          : "round_prefer_ceil"});
   return fromChannelsFirst(b, b.op("Resize", {x, nullptr, scales, sizes}, attrs),
                            resize.input.layout);
+}
+
+static Value *scaledExtent(OnnxBuilder &b, Value *x, int64_t axis, double factor, SizeRule rule) {
+  bool isDouble = rule == SizeRule::TruncateF64;
+  bool rounds = rule == SizeRule::RoundF32;
+  // Shape inference can follow the first two cases.
+  if (std::optional<int64_t> cells = x->dim(axis).constant(); cells && *cells <= INT32_MAX) {
+    double size = isDouble ? double(*cells) * factor : float(*cells) * float(factor);
+    return b.ints(int64_t(rounds ? std::round(size) : size));
+  }
+  Value *extent = b.extent(x, axis);
+  if (factor == std::trunc(factor))
+    return b.mul(extent, b.integer(int64_t(factor)));
+  Value *size =
+      affine(b, b.cast(extent, isDouble ? ElementType::F64 : ElementType::F32), factor, 0);
+  return b.cast(rounds ? roundHalfAway(b, size) : size, ElementType::I64);
+}
+
+Value *mg::scaledSizes(OnnxBuilder &b, Image input, ArrayRef<double> factors, SizeRule rule) {
+  for (double factor : factors)
+    if (!(factor > 0 && factor < INT32_MAX))
+      b.fail(Fault::Attribute, "the scale is {}, but must be a positive 32-bit number",
+             float(factor));
+  if (b.failed())
+    return b.placeholder();
+  int64_t first = input.layout == Layout::ChannelsLast ? 1 : 2;
+  return b.concat({scaledExtent(b, input.value, first, factors[0], rule),
+                   scaledExtent(b, input.value, first + 1, factors[1], rule)},
+                  0);
 }

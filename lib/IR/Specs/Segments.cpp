@@ -2,6 +2,7 @@
 
 #include "modelgraph/IR/Specs/Checks.h"
 #include "modelgraph/IR/Specs/Layout.h"
+#include "modelgraph/IR/Specs/Padding.h"
 #include "modelgraph/Support/Limits.h"
 
 using namespace mg;
@@ -12,7 +13,7 @@ Value *mg::scatterRows(OnnxBuilder &b, Value *base, Value *rows, Value *updates,
   int64_t rank = b.rankOf(updates);
   Value *count = b.extent(base, 0);
   // Dropped updates go to a spare row.
-  Value *spare = b.op("Pad", {base, b.ints({0, 1}), nullptr, b.ints(0)});
+  Value *spare = padEnd(b, base, 0, b.ints(1));
   rows = b.op("Where", {b.op("Less", {rows, b.integer(0)}), count, rows});
   // ONNX Runtime's ScatterND runs on several threads, which race where indices repeat.
   if (rank > 1)

@@ -11,9 +11,9 @@ using namespace mg;
 namespace {
 
 /// Entries picked from an i64 vector, some of them replaced by numbers.
-class Selection {
+class Entries {
 public:
-  Selection(OnnxBuilder &b, Value *source)
+  Entries(OnnxBuilder &b, Value *source)
       : b(b), source(source), known(source ? source->contents() : std::nullopt) {}
 
   Dim entry(size_t index) const { return known && index < known->size() ? (*known)[index] : Dim(); }
@@ -84,9 +84,9 @@ Value *mg::build(OnnxBuilder &b, const StridedSliceSpec &slice) {
   if (b.failed())
     return b.placeholder();
 
-  Selection begins(b, atLeastVector(b, slice.begin));
-  Selection ends(b, atLeastVector(b, slice.end));
-  Selection steps(b, slice.strides ? atLeastVector(b, slice.strides) : nullptr);
+  Entries begins(b, atLeastVector(b, slice.begin));
+  Entries ends(b, atLeastVector(b, slice.end));
+  Entries steps(b, slice.strides ? atLeastVector(b, slice.strides) : nullptr);
   Ints axes;
   Ints dropped;
   Ints added;
@@ -152,19 +152,15 @@ Value *mg::build(OnnxBuilder &b, const StridedSliceSpec &slice) {
 Value *mg::build(OnnxBuilder &b, const BlockSliceSpec &slice) {
   Value *x = slice.input;
   int64_t count = countEntries(b, {slice.begin, slice.size});
-  Ints allAxes = slice.axes;
-  if (allAxes.empty()) {
-    allAxes.resize(count);
-    std::iota(allAxes.begin(), allAxes.end(), 0);
-  }
+  Ints allAxes = slice.axes.empty() ? axisRange(0, count) : slice.axes;
   if (int64_t(allAxes.size()) != count || (x->type().hasRank() && count > x->rank()))
     b.fail(Fault::Shape, "a slice of {} axes does not fit {}", count, x->type());
   if (b.failed())
     return b.placeholder();
 
-  Selection begins(b, atLeastVector(b, slice.begin));
-  Selection sizes(b, atLeastVector(b, slice.size));
-  Selection ends(b, nullptr);
+  Entries begins(b, atLeastVector(b, slice.begin));
+  Entries sizes(b, atLeastVector(b, slice.size));
+  Entries ends(b, nullptr);
   Ints axes;
   for (auto [entry, axis] : llvm::enumerate(allAxes)) {
     Dim begin = begins.entry(entry);

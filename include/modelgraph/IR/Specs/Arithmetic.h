@@ -19,5 +19,7 @@ Value *notEqual(OnnxBuilder &b, Value *left, Value *right);
 Value *atan2(OnnxBuilder &b, Value *y, Value *x);
 /// x * scale + shift, leaving out what is neutral.
 Value *affine(OnnxBuilder &b, Value *value, double scale, double shift);
+/// The binary operator \p name of both, or \p value if \p other is null.
+Value *applyIfGiven(OnnxBuilder &b, StringRef name, Value *value, Value *other);
 
 } // namespace mg

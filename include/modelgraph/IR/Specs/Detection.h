@@ -32,9 +32,6 @@ struct Selection {
 
 Selection build(OnnxBuilder &b, const SuppressionSpec &suppression);
 
-/// Adds rows of \p fill to \p value until it has \p rows, an i64[1], of them.
-Value *padRows(OnnxBuilder &b, Value *value, Value *rows, double fill = 0);
-
 /// The post-process of TensorFlow's Object Detection API, for one image.
 struct DetectionSpec {
   /// [1, n, 4 or more]: y, x, height and width, relative to the anchors.

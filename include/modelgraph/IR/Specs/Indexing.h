@@ -13,5 +13,9 @@ Value *scatterAdd(OnnxBuilder &b, Value *indices, Value *updates, Value *shape);
 Value *oneHot(OnnxBuilder &b, Value *indices, Value *depth, Value *on, Value *off, int64_t axis);
 /// i64[count, rank]: where \p input is not 0.
 Value *coordinatesOfNonZero(OnnxBuilder &b, Value *input);
+/// Replaces \p axis by two: where a window of \p size cells is, and the place within it. \p size
+/// has one element.
+Value *slidingWindows(OnnxBuilder &b, Value *input, int64_t axis, Value *size, int64_t stride,
+                      int64_t dilation = 1);
 
 } // namespace mg

@@ -25,4 +25,9 @@ Value *build(OnnxBuilder &b, const PadSpec &pad);
 /// An i64[n, 2] constant from a list of (before, after) pairs laid end to end.
 Value *constantPairs(OnnxBuilder &b, ArrayRef<int64_t> beforeAndAfter);
 
+/// Adds \p cells, an i64[1], of the scalar \p fill at the end of \p axis. Null means 0.
+Value *padEnd(OnnxBuilder &b, Value *value, int64_t axis, Value *cells, Value *fill = nullptr);
+/// Adds zeros there until the axis has \p extent, an i64[1], cells.
+Value *padTo(OnnxBuilder &b, Value *value, int64_t axis, Value *extent);
+
 } // namespace mg

@@ -14,6 +14,9 @@ bool isQuantized(Type type);
 
 /// \p stored as f32, by the parameters or the block format of \p type.
 Value *dequantize(OnnxBuilder &b, Value *stored, Type type);
+/// Gathers from \p stored along \p axis. Where the parameters allow, only the entries that are
+/// picked are dequantised.
+Value *gatherDequantized(OnnxBuilder &b, Value *stored, Type type, Value *indices, int64_t axis);
 /// \p real rounded and saturated to the elements of \p type.
 Value *quantize(OnnxBuilder &b, Value *real, Type type);
 /// Quantises \p value if it is real and \p type is quantised.

@@ -31,4 +31,10 @@ struct ResizeSpec {
 
 Value *build(OnnxBuilder &b, const ResizeSpec &resize);
 
+/// How a runtime turns an extent times a factor into a size.
+enum class SizeRule : uint8_t { TruncateF32, TruncateF64, RoundF32 };
+
+/// The height and width of \p input times two \p factors, as an i64 vector.
+Value *scaledSizes(OnnxBuilder &b, Image input, ArrayRef<double> factors, SizeRule rule);
+
 } // namespace mg

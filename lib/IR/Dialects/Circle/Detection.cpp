@@ -1,6 +1,7 @@
 #include "modelgraph/IR/Specs/Detection.h"
 #include "modelgraph/IR/Dialects/OpReader.h"
 #include "modelgraph/IR/Specs/Checks.h"
+#include "modelgraph/IR/Specs/Padding.h"
 
 using namespace mg;
 
@@ -17,8 +18,8 @@ static Values suppress(OpReader &op, OnnxBuilder &b, Value *softSigma) {
   if (int64_t count = spec.maxCount->constantInt().value_or(0); count < 0)
     b.fail(Fault::Operand, "max_output_size is {}, but must not be negative", count);
   Selection kept = build(b, spec);
-  return {b.cast(padRows(b, kept.indices, spec.maxCount), ElementType::I32),
-          padRows(b, kept.scores, spec.maxCount),
+  return {b.cast(padTo(b, kept.indices, 0, spec.maxCount), ElementType::I32),
+          padTo(b, kept.scores, 0, spec.maxCount),
           b.cast(b.op("Size", {kept.indices}), ElementType::I32)};
 }
 

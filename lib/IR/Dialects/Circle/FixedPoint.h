@@ -15,7 +15,7 @@ public:
   Value *shiftDown(Value *x, int64_t bits) const {
     return floorDivide(b, x, b.integer(int64_t(1) << bits));
   }
-  Value *roundDown(Value *x, int64_t bits) const {
+  Value *shiftRounded(Value *x, int64_t bits) const {
     return shiftDown(plus(x, int64_t(1) << (bits - 1)), bits);
   }
   /// What a variable of a narrower type would hold.

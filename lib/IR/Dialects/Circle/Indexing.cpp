@@ -6,15 +6,13 @@
 namespace mg::circle {
 
 Values decodeGather(OpReader &op, OnnxBuilder &b) {
-  auto pick = [&](Value *table) {
-    return gather(b, table, op.indices("indices"), op.integer("axis"), op.integer("batch_dims"));
-  };
-  // Where one scale serves a whole table, only the rows that are picked need it.
+  Value *indices = op.indices("indices");
+  int64_t axis = op.integer("axis");
+  int64_t batchAxes = op.integer("batch_dims");
   Type table = storedTypeOf(op, "params");
-  if (isFloat(op.declaredResult().element()) && isQuantized(table) && table.quantization() &&
-      table.quantization()->isPerTensor())
-    return {dequantize(b, pick(op.stored("params")), table)};
-  return {pick(moved(op, "params"))};
+  if (isFloat(op.declaredResult().element()) && isQuantized(table) && batchAxes == 0)
+    return {gatherDequantized(b, op.stored("params"), table, indices, axis)};
+  return {gather(b, moved(op, "params"), indices, axis, batchAxes)};
 }
 
 Values decodeGatherNd(OpReader &op, OnnxBuilder &b) {

@@ -30,18 +30,7 @@ Values decodeEmbeddingLookup(OpReader &op, OnnxBuilder &b) {
         b.model().retypeTensor(*table->constant(), table->type().withElement(ElementType::I8)));
   Quantization symmetric = *declared;
   symmetric.zeroPoint = nullptr;
-  type = b.model().quantizedType(table->type(), symmetric);
-  if (symmetric.blockSize != 0 || (!symmetric.isPerTensor() && symmetric.axis != 0))
-    return {b.op("Gather", {dequantize(b, table, type), ids})};
-
-  // Only the rows that are asked for are dequantised.
-  Value *rows = b.op("Gather", {table, ids});
-  if (symmetric.isPerTensor())
-    return {dequantize(b, rows, type)};
-  Value *scales = b.reshape(b.constant(symmetric.scale), {-1});
-  checkShape(b, scales, "the scales", {table->dim(0)});
-  Value *rowScales = alongAxis(b, b.op("Gather", {scales, ids}), 0, b.rankOf(rows));
-  return {b.mul(b.cast(rows, ElementType::F32), rowScales)};
+  return {gatherDequantized(b, table, b.model().quantizedType(table->type(), symmetric), ids, 0)};
 }
 
 /// Combines the rows that \p ids name over the last axis of a sparse tensor.

@@ -2,6 +2,7 @@
 
 #include "Circle/Common.h"
 #include "modelgraph/IR/Specs/Arithmetic.h"
+#include "modelgraph/IR/Specs/Placement.h"
 
 namespace mg::circle {
 
@@ -38,31 +39,19 @@ static Ints spatialEntries(OpReader &op, OnnxBuilder &b, StringRef name) {
 }
 
 Values decodeMaxPoolWithArgmax(OpReader &op, OnnxBuilder &b) {
-  Value *x = toChannelsFirst(b, {op.operand("input", 4), Layout::ChannelsLast});
-  Ints kernel = spatialEntries(op, b, "ksize");
-  Window window;
-  window.strides = spatialEntries(op, b, "strides");
-  window.padding = paddingOf(op);
-  if (b.failed() || !window.complete(b, 2) || x->rank() != 4)
-    return {};
-  if (!window.resolvePadding(x->dims().drop_front(2), toShape(kernel)) &&
-      !window.suitsAutoPad(toShape(kernel)))
-    b.inexpressible("its padding depends on a dynamic image size");
-  Ints pads;
-  AttrVector attrs = window.attributes(pads);
-  attrs.push_back({"kernel_shape", kernel});
-  Values results = b.ops("MaxPool", {x}, 2, attrs);
+  Value *x = op.operand("input", 4);
+  PoolSpec spec{.input = {x, Layout::ChannelsLast}, .kernel = spatialEntries(op, b, "ksize")};
+  spec.window = {.strides = spatialEntries(op, b, "strides"), .padding = paddingOf(op)};
+  Value *maxima = build(b, spec);
 
-  // ONNX counts cells in NCHW order, and TensorFlow in NHWC order.
-  Value *channels = b.extent(x, 1);
-  Value *pixels = b.mul(b.extent(x, 2), b.extent(x, 3));
-  Value *plane = b.div(results[1], pixels);
-  Value *pixel = b.op("Mod", {results[1], pixels});
-  if (op.flag("include_batch_in_index"))
-    pixel = b.add(pixel, b.mul(b.div(plane, channels), pixels));
-  Value *index = b.add(b.mul(pixel, channels), b.op("Mod", {plane, channels}));
-  return {fromChannelsFirst(b, results[0], Layout::ChannelsLast),
-          op.castToResult(fromChannelsFirst(b, index, Layout::ChannelsLast), 1)};
+  // TensorFlow counts cells in NHWC order.
+  Value *pixel = maxPoolIndices(b, spec);
+  if (op.flag("include_batch_in_index")) {
+    Value *images = alongAxis(b, countUpTo(b, b.extent(x, 0)), 0, 4);
+    pixel = b.add(pixel, b.mul(images, b.mul(b.extent(x, 1), b.extent(x, 2))));
+  }
+  Value *channels = b.extent(x, 3);
+  return {maxima, op.castToResult(b.add(b.mul(pixel, channels), countUpTo(b, channels)), 1)};
 }
 
 } // namespace mg::circle

@@ -4,6 +4,7 @@
 
 #include "Circle/Common.h"
 #include "modelgraph/IR/Specs/Padding.h"
+#include "modelgraph/IR/Specs/Placement.h"
 #include "modelgraph/IR/Specs/Slicing.h"
 
 namespace mg::circle {
@@ -33,7 +34,7 @@ static Value *transposeAtRunTime(OnnxBuilder &b, Value *input, Value *permutatio
   Value *places = b.integer(0);
   for (int64_t axis = 0; axis < rank; ++axis) {
     auto entry = [&](Value *vector) { return b.op("Gather", {vector, b.integer(axis)}); };
-    Value *cells = b.op("Range", {b.integer(0), entry(extents), b.integer(1)});
+    Value *cells = countUpTo(b, entry(extents));
     places = b.add(b.unsqueeze(places, {-1}), b.mul(cells, entry(steps)));
   }
   return b.op("Gather", {b.reshape(input, {-1}), places});

@@ -3,13 +3,14 @@
 
 #include "Circle/FixedPoint.h"
 #include "modelgraph/IR/Dialects/OpReader.h"
+#include "modelgraph/IR/Specs/Axes.h"
 #include "modelgraph/IR/Specs/Checks.h"
 #include "modelgraph/IR/Specs/Complex.h"
 #include "modelgraph/IR/Specs/ControlFlow.h"
+#include "modelgraph/IR/Specs/Indexing.h"
+#include "modelgraph/IR/Specs/Padding.h"
 #include "modelgraph/IR/Specs/Placement.h"
 #include "modelgraph/IR/Specs/Segments.h"
-
-#include "llvm/ADT/Sequence.h"
 
 #include <cmath>
 
@@ -205,7 +206,7 @@ Values decodeSignalPcan(OpReader &op, OnnxBuilder &b) {
   };
   Value *slope = math.shiftDown(b.mul(coefficient(2), position), 5);
   slope = b.add(slope, math.times(coefficient(1), 32));
-  Value *gain = math.roundDown(b.mul(slope, position), 15);
+  Value *gain = math.shiftRounded(b.mul(slope, position), 15);
   gain = math.wrap(b.add(gain, coefficient(0)), ElementType::I16);
   gain = math.ifLess(noise, three, b.op("Gather", {table, math.min(noise, three)}), gain);
 
@@ -241,7 +242,7 @@ Values decodeSignalFilterBankLog(OpReader &op, OnnxBuilder &b) {
   Value *offset = b.op("Mod", {fraction, b.integer(unit / segments)});
   Value *correction = b.add(before, math.shiftDown(b.mul(rise, offset), bits));
   Value *binary = b.add(b.add(math.times(top, unit), fraction), correction);
-  Value *natural = math.roundDown(math.times(binary, std::lround(unit * M_LN2)), bits);
+  Value *natural = math.shiftRounded(math.times(binary, std::lround(unit * M_LN2)), bits);
   Value *scaled = math.plus(math.times(natural, op.integer("output_scale")), unit / 2);
   return {saturate(b, math.shiftDown(math.wrap(scaled, ElementType::U32), bits))};
 }
@@ -262,12 +263,10 @@ Values decodeSignalFramer(OpReader &op, OnnxBuilder &b) {
   // Without zeros to start from, the first steps only fill the buffer.
   int64_t waits = op.flag("prefill") ? 0 : (size - 1) / step;
   Value *joined = withHistory(op, b, input, op.flag("prefill") ? size - step : waits * step);
-  Value *starts = b.mul(countUpTo(b, b.integer(samples / step)), b.integer(step));
-  Value *cells = b.add(b.unsqueeze(starts, {1}), countUpTo(b, b.integer(size)));
   Value *isValid =
       waits == 0 ? b.scalar(ElementType::Bool, 1)
                  : b.op("GreaterOrEqual", {countSteps(op, b, samples / step), b.integer(waits)});
-  return {b.op("Gather", {joined, cells}, {{"axis", -1}}), isValid};
+  return {slidingWindows(b, joined, -1, b.integer(size), step), isValid};
 }
 
 /// Joins neighbouring frames. The first frame also stands for those before it.
@@ -304,19 +303,13 @@ Values decodeSignalOverlapAdd(OpReader &op, OnnxBuilder &b) {
     Value *sum = isFloat(input->element()) ? b.add(pending[0], frame[0])
                                            : saturate(b, b.add(b.cast(pending[0], ElementType::I32),
                                                                b.cast(frame[0], ElementType::I32)));
-    return {
-        b.op("Pad", {b.slice(sum, -1, step, INT64_MAX), b.ints({0, step}), nullptr, b.ints(-1)}),
-        b.slice(sum, -1, 0, step)};
+    return {padEnd(b, b.slice(sum, -1, step, INT64_MAX), -1, b.ints(step)),
+            b.slice(sum, -1, 0, step)};
   };
-  Ints framesFirst = llvm::to_vector(llvm::seq(rank));
-  Ints framesBack = framesFirst;
-  std::rotate(framesFirst.begin(), framesFirst.end() - 2, framesFirst.end() - 1);
-  std::rotate(framesBack.begin(), framesBack.begin() + 1, framesBack.end() - 1);
   Values results =
-      build(b, ScanSpec{{buffer.value}, {b.transpose(input, framesFirst)}, false, addFrame});
+      build(b, ScanSpec{{buffer.value}, {moveAxes(b, input, rank - 2, 1, 0)}, false, addFrame});
   buffer.keep(results[0]);
-  return {b.reshape(b.transpose(results[1], framesBack),
-                    b.concat({b.extents(input, 0, rank - 2), b.ints(-1)}, 0))};
+  return {flattenFrom(b, moveAxes(b, results[1], 0, 1, rank - 2), rank - 2)};
 }
 
 } // namespace mg::circle

@@ -4,6 +4,7 @@
 #include "Circle/FixedPoint.h"
 #include "modelgraph/IR/Dialects/OpReader.h"
 #include "modelgraph/IR/Specs/Complex.h"
+#include "modelgraph/IR/Specs/Padding.h"
 #include "modelgraph/IR/Specs/Slicing.h"
 
 #include <bit>
@@ -40,7 +41,7 @@ private:
   int64_t one() const { return (int64_t(1) << bits) - 1; }
   ComplexParts divide(ComplexParts z, int64_t divisor) {
     return each(
-        z, [&](Value *part) { return math.roundDown(math.times(part, one() / divisor), bits); });
+        z, [&](Value *part) { return math.shiftRounded(math.times(part, one() / divisor), bits); });
   }
   Value *table(int64_t count, double (*function)(double), const Phase &phase);
   ComplexParts rotate(ComplexParts z, int64_t count, const Phase &phase);
@@ -71,7 +72,7 @@ ComplexParts IntegerFft::rotate(ComplexParts z, int64_t count, const Phase &phas
   ComplexParts straight = each(z, [&](Value *part) { return b.mul(part, cosines); });
   ComplexParts crossed = each(z, [&](Value *part) { return b.mul(part, sines); });
   return each({b.sub(straight.real, crossed.imaginary), b.add(straight.imaginary, crossed.real)},
-              [&](Value *part) { return math.wrap(math.roundDown(part, bits), element); });
+              [&](Value *part) { return math.wrap(math.shiftRounded(part, bits), element); });
 }
 
 /// Joins transforms of \p length, [n, radix * groups, length], into [n, groups, radix * length].
@@ -165,8 +166,7 @@ Values decodeSignalRfft(OpReader &op, OnnxBuilder &b) {
     b.fail(Fault::Unsupported, "its integer transform is converted only for powers of two from 4");
   if (b.failed())
     return {};
-  Value *pads = b.concat({b.ints(0), b.sub(b.ints(length), b.extent(input, -1))}, 0);
-  Value *padded = b.op("Pad", {b.cast(input, ElementType::I64), pads, nullptr, b.ints(-1)});
+  Value *padded = padTo(b, b.cast(input, ElementType::I64), -1, b.ints(length));
   auto [real, imaginary] = IntegerFft(b, input->element()).transformReal(padded, length);
   return {
       b.cast(unflatten(b, stack(b, {real, imaginary}, 2), input, length + 2), input->element())};

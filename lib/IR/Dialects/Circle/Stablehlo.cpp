@@ -3,8 +3,10 @@
 #include "Circle/Stablehlo.h"
 
 #include "modelgraph/IR/Specs/Arithmetic.h"
+#include "modelgraph/IR/Specs/Axes.h"
 #include "modelgraph/IR/Specs/Checks.h"
 #include "modelgraph/IR/Specs/Convolution.h"
+#include "modelgraph/IR/Specs/Padding.h"
 #include "modelgraph/IR/Specs/Placement.h"
 #include "modelgraph/IR/Specs/Slicing.h"
 
@@ -27,12 +29,6 @@ Ints circle::remainingAxes(OnnxBuilder &b, int64_t rank, ArrayRef<ArrayRef<int64
   return Ints(isListed.set_bits());
 }
 
-Value *circle::moveAxesTo(OnnxBuilder &b, Value *value, ArrayRef<int64_t> places) {
-  Ints order = llvm::to_vector(llvm::seq(int64_t(places.size())));
-  llvm::sort(order, [&](int64_t left, int64_t right) { return places[left] < places[right]; });
-  return b.transpose(value, order);
-}
-
 Ints circle::integersOr(OpReader &op, StringRef name, size_t count, int64_t neutral) {
   return op.integers(name).empty() ? Ints(count, neutral) : op.integers(name, count);
 }
@@ -42,11 +38,10 @@ Value *circle::spreadAndPad(OnnxBuilder &b, Value *input, ArrayRef<int64_t> dila
   input = dilate(b, input, b.ints(dilations), fill);
   // ONNX Runtime cuts before it pads, so a cut that reaches into the padding comes second.
   for (bool cuts : {false, true}) {
-    Ints pads(padding.size());
-    for (auto [index, amount] : llvm::enumerate(padding))
-      pads[index % 2 * dilations.size() + index / 2] = (amount < 0) == cuts ? amount : 0;
-    if (llvm::any_of(pads, [](int64_t amount) { return amount != 0; }))
-      input = b.op("Pad", {input, b.ints(pads), fill});
+    Ints pairs(padding);
+    std::ranges::replace_if(pairs, [&](int64_t amount) { return (amount < 0) != cuts; }, 0);
+    if (llvm::any_of(pairs, std::identity()))
+      input = build(b, PadSpec{.input = input, .pairs = constantPairs(b, pairs), .fill = fill});
   }
   return input;
 }
@@ -179,7 +174,9 @@ Values decodeStablehloBroadcastInDim(OpReader &op, OnnxBuilder &b) {
   Value *input = op.operand("operand");
   Ints places = op.integers("broadcast_dimensions", b.rankOf(input));
   Ints added = remainingAxes(b, int64_t(shape.size()), {places});
-  return {b.op("Expand", {b.unsqueeze(moveAxesTo(b, input, places), added), b.ints(shape)})};
+  input = b.unsqueeze(input, axisRange(int64_t(places.size()), int64_t(shape.size())));
+  places.append(added);
+  return {b.op("Expand", {transposeBack(b, input, places), b.ints(shape)})};
 }
 
 Values decodeStablehloIota(OpReader &op, OnnxBuilder &b) {
@@ -205,8 +202,8 @@ Values decodeStablehloSlice(OpReader &op, OnnxBuilder &b) {
              stride, axis, input->type());
   if (rank == 0)
     return {input};
-  return {b.op("Slice", {input, b.ints(starts), b.ints(limits),
-                         b.ints(llvm::to_vector(llvm::seq(rank))), b.ints(strides)})};
+  return {b.op("Slice", {input, b.ints(starts), b.ints(limits), b.ints(axisRange(0, rank)),
+                         b.ints(strides)})};
 }
 
 Values decodeStablehloDynamicSlice(OpReader &op, OnnxBuilder &b) {
@@ -309,7 +306,7 @@ Values decodeStablehloConvolution(OpReader &op, OnnxBuilder &b) {
   }
   conv.input = {spreadAndPad(b, input, dilations, cuts, nullptr)};
   conv.filter = {filter};
-  return {moveAxesTo(b, build(b, conv), places)};
+  return {transposeBack(b, build(b, conv), places)};
 }
 
 } // namespace mg::circle

@@ -8,8 +8,6 @@ namespace mg::circle {
 
 /// The axes below \p rank that are in none of \p lists. Those must hold each axis at most once.
 Ints remainingAxes(OnnxBuilder &b, int64_t rank, ArrayRef<ArrayRef<int64_t>> lists);
-/// Transposes \p value so that its axis i becomes axis \p places[i], a permutation.
-Value *moveAxesTo(OnnxBuilder &b, Value *value, ArrayRef<int64_t> places);
 /// An attribute with \p count entries, which are \p neutral if it is absent.
 Ints integersOr(OpReader &op, StringRef name, size_t count, int64_t neutral);
 

@@ -3,11 +3,10 @@
 
 #include "Circle/Stablehlo.h"
 
+#include "modelgraph/IR/Specs/Axes.h"
 #include "modelgraph/IR/Specs/Checks.h"
 #include "modelgraph/IR/Specs/Layout.h"
 #include "modelgraph/IR/Specs/Placement.h"
-
-#include "llvm/ADT/Sequence.h"
 
 using namespace mg;
 using namespace mg::circle;
@@ -65,7 +64,7 @@ Windows::Windows(OpReader &op, OnnxBuilder &b, StringRef startAxes, StringRef co
 
 Value *Windows::positions(ArrayRef<int64_t> sizes, bool clamps) const {
   auto windowRank = int64_t(windowAxes.size());
-  Ints trailing = llvm::to_vector(llvm::seq(-windowRank, int64_t(0)));
+  Ints trailing = axisRange(-windowRank, 0);
   Value *zero = b.integer(0);
   Value *position = b.unsqueeze(
       b.fill(ElementType::I64, 0, b.extents(indices, 0, indices->rank() - 1)), trailing);
@@ -108,7 +107,7 @@ Values decodeStablehloGather(OpReader &op, OnnxBuilder &b) {
   if (b.failed())
     return {};
   Value *cells = b.op("Gather", {b.reshape(windows.operand, {-1}), windows.positions(sizes, true)});
-  return {moveAxesTo(b, cells, windows.places)};
+  return {transposeBack(b, cells, windows.places)};
 }
 
 Values decodeStablehloScatter(OpReader &op, OnnxBuilder &b) {

@@ -4,9 +4,8 @@
 
 #include "modelgraph/IR/Specs/Checks.h"
 #include "modelgraph/IR/Specs/ControlFlow.h"
-#include "modelgraph/IR/Specs/Placement.h"
+#include "modelgraph/IR/Specs/Indexing.h"
 
-#include "llvm/ADT/Sequence.h"
 #include "llvm/ADT/StringSwitch.h"
 
 using namespace mg;
@@ -147,11 +146,7 @@ static Value *gatherWindows(OnnxBuilder &b, Value *input, ArrayRef<int64_t> size
       break;
     }
     if (size > 1) {
-      Value *limit = b.sub(b.extent(input, axis), b.integer(span));
-      Value *corners = b.op("Range", {b.integer(0), b.squeeze(limit, {0}), b.integer(stride)});
-      Value *offsets = b.mul(countUpTo(b, b.integer(size)), b.integer(dilation));
-      Value *cells = b.add(b.unsqueeze(corners, {1}), offsets);
-      input = b.op("Gather", {input, cells}, {{"axis", axis}});
+      input = slidingWindows(b, input, axis, b.integer(size), stride, dilation);
       windowAxes.push_back(++axis);
     } else if (stride > 1) {
       input = b.slice(input, axis, 0, INT64_MAX, stride);

@@ -175,7 +175,7 @@ Value *AdvancedIndex::write(Value *updates, bool accumulates) const {
                 b.extents(leading, count + resultAxis(), leading->rank())},
                0);
   int64_t surplus = b.rankOf(updates) - (indexRank + leading->rank() - count);
-  updates = b.squeeze(updates, Ints(llvm::to_vector(llvm::seq(std::max<int64_t>(surplus, 0)))));
+  updates = b.squeeze(updates, axisRange(0, surplus));
   updates = moveAxes(b, b.op("Expand", {updates, shape}), resultAxis(), indexRank, 0);
   Value *written =
       b.op("ScatterND", {leading, where, updates}, {{"reduction", accumulates ? "add" : "none"}});
@@ -196,8 +196,7 @@ Values decodeIndexPut(OpReader &op, OnnxBuilder &b) {
 
 Values decodeNonzero(OpReader &op, OnnxBuilder &b) {
   Kernel k(op, b);
-  Value *found = coordinatesOfNonZero(b, atLeastVector(b, k.self()));
-  return k.finish(k.self()->rank() == 0 ? b.slice(found, 1, 0, 0) : found);
+  return k.finish(coordinatesOfNonZero(b, k.self()));
 }
 
 /// The input and the mask, broadcast together and flattened. \p shape gets their common shape.
@@ -279,11 +278,7 @@ Values decodeUnfold(OpReader &op, OnnxBuilder &b) {
   Kernel k(op, b);
   Value *x = atLeastVector(b, k.self());
   int64_t axis = k.axis(k.integer("dimension"), x);
-  Value *size = k.sizes("size");
-  Value *step = b.ints(op.positive("step"));
-  Value *count = b.add(b.div(b.sub(b.extent(x, axis), size), step), b.ints(1));
-  Value *starts = b.unsqueeze(b.mul(countUpTo(b, count), step), {1});
-  Value *windows = take(b, x, b.add(starts, countUpTo(b, size)), axis);
+  Value *windows = slidingWindows(b, x, axis, k.sizes("size"), op.positive("step"));
   windows = moveAxes(b, windows, axis + 1, 1, x->rank());
   return k.finish(k.self()->rank() == 0 ? flattenFrom(b, windows, 0) : windows);
 }

@@ -1,5 +1,6 @@
 #include "Kernel.h"
 
+#include "modelgraph/IR/Specs/Arithmetic.h"
 #include "modelgraph/IR/Specs/MatMul.h"
 
 using namespace mg;
@@ -150,10 +151,6 @@ Values Kernel::finish(ArrayRef<Value *> results) {
   for (auto [index, value] : llvm::enumerate(results))
     cast.push_back(value ? op.castToResult(value, index) : nullptr);
   return cast;
-}
-
-Value *executorch::applyIfGiven(OnnxBuilder &b, StringRef name, Value *value, Value *other) {
-  return other ? b.op(name, {value, other}) : value;
 }
 
 Value *executorch::attend(OnnxBuilder &b, Value *query, Value *key, Value *value, Value *scale,

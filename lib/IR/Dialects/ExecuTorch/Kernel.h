@@ -68,8 +68,6 @@ private:
 /// From the arguments stride, dilation and padding.
 Window readWindow(Kernel &k, size_t axes);
 
-/// \p name of both, unless \p other is null.
-Value *applyIfGiven(OnnxBuilder &b, StringRef name, Value *value, Value *other);
 /// softmax(query * scale @ key' + mask) @ value. The mask may be null.
 Value *attend(OnnxBuilder &b, Value *query, Value *key, Value *value, Value *scale, Value *mask);
 

@@ -1,5 +1,6 @@
 #include "Kernel.h"
 
+#include "modelgraph/IR/Specs/Arithmetic.h"
 #include "modelgraph/IR/Specs/Checks.h"
 #include "modelgraph/IR/Specs/MatMul.h"
 #include "modelgraph/IR/Specs/Slicing.h"

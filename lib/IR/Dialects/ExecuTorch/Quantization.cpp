@@ -8,8 +8,6 @@
 #include "modelgraph/IR/Specs/MatMul.h"
 #include "modelgraph/IR/Specs/Quantization.h"
 
-#include "llvm/ADT/Sequence.h"
-
 #include <bit>
 
 namespace mg::executorch {
@@ -22,7 +20,7 @@ constexpr double leastScale = 6.1e-5;
 DynamicRange chooseRange(OnnxBuilder &b, Value *real, int64_t trailingAxes, double low, double high,
                          double smallestScale) {
   int64_t rank = b.rankOf(real);
-  Ints axes(llvm::to_vector(llvm::seq(rank - std::clamp<int64_t>(trailingAxes, 0, rank), rank)));
+  Ints axes = axisRange(rank - std::clamp<int64_t>(trailingAxes, 0, rank), rank);
   Value *x = b.cast(real, F32);
   Value *least = b.op("Min", {b.reduce("ReduceMin", x, axes, /*keepDims=*/true), b.like(x, 0)});
   Value *greatest = b.op("Max", {b.reduce("ReduceMax", x, axes, /*keepDims=*/true), b.like(x, 0)});

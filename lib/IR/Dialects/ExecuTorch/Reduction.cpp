@@ -4,7 +4,6 @@
 #include "modelgraph/IR/Specs/Checks.h"
 #include "modelgraph/IR/Specs/Indexing.h"
 
-#include "llvm/ADT/Sequence.h"
 #include "llvm/ADT/StringSwitch.h"
 
 #include <cmath>
@@ -19,7 +18,7 @@ static Ints reducedAxes(Kernel &k, OnnxBuilder &b, const Value *x) {
   for (int64_t &axis : axes)
     axis = k.axis(axis, x);
   if (x->rank() == 0 || (axes.empty() && !(k.name == "any" && k.has("dim"))))
-    return Ints(llvm::to_vector(llvm::seq(b.rankOf(x))));
+    return axisRange(0, b.rankOf(x));
   return axes;
 }
 

@@ -116,10 +116,7 @@ Values decodeTranspose(OpReader &op, OnnxBuilder &b) {
   bool isMatrix = k.name == "t_copy";
   int64_t first = k.axis(isMatrix ? 0 : k.integer("dim0"), x);
   int64_t second = k.axis(isMatrix ? -1 : k.integer("dim1"), x);
-  Ints order(llvm::to_vector(llvm::seq(b.rankOf(x))));
-  if (first != second && !b.failed())
-    std::swap(order[first], order[second]);
-  return k.finish(b.transpose(x, order));
+  return k.finish(first == second ? x : swapAxes(b, x, first, second));
 }
 
 Values decodeSqueeze(OpReader &op, OnnxBuilder &b) {
@@ -156,7 +153,7 @@ Values decodeRepeat(OpReader &op, OnnxBuilder &b) {
   Value *x = k.self();
   Value *repeats = k.sizes("repeats");
   int64_t added = std::clamp<int64_t>(repeats->dim(0).valueOr(0) - b.rankOf(x), 0, limits::rank);
-  x = b.unsqueeze(x, Ints(llvm::to_vector(llvm::seq(added))));
+  x = b.unsqueeze(x, axisRange(0, added));
   return k.finish(x->rank() == 0 ? x : b.op("Tile", {x, repeats}));
 }
 

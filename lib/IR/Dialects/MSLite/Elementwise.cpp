@@ -1,11 +1,10 @@
 #include "Common.h"
 
 #include "modelgraph/IR/Specs/Arithmetic.h"
+#include "modelgraph/IR/Specs/Axes.h"
 #include "modelgraph/IR/Specs/ControlFlow.h"
 #include "modelgraph/IR/Specs/Indexing.h"
 #include "modelgraph/IR/Specs/Slicing.h"
-
-#include "llvm/ADT/Sequence.h"
 
 #include <cmath>
 
@@ -192,8 +191,7 @@ Values decodeScale(OpReader &op, OnnxBuilder &b) {
   if (trailing < 0)
     b.fail(Fault::Shape, "scale {} does not fit input {} from axis {}", scale->type(), x->type(),
            axis);
-  scale =
-      b.unsqueeze(scale, llvm::to_vector(llvm::seq<int64_t>(-std::max<int64_t>(trailing, 0), 0)));
+  scale = b.unsqueeze(scale, axisRange(-trailing, 0));
   Value *y = b.mul(x, scale);
   if (Value *offset = op.optionalOperand("offset"))
     y = b.add(y, offset->type().numElements().is(1) ? b.reshape(offset, Ints())

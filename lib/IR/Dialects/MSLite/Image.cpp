@@ -7,38 +7,16 @@
 #include "modelgraph/IR/Specs/Resize.h"
 #include "modelgraph/IR/Specs/Slicing.h"
 
-#include <cmath>
-
 namespace mg::mslite {
 
-/// The extents of \p x times \p factors, rounded.
+/// The height and width of \p x times two of \p factors, rounded.
 static Value *scaledSize(OnnxBuilder &b, Value *x, Value *factors, int64_t first) {
-  Value *extents = b.extents(x, 1, 3);
-  auto known = factors->constant() ? factors->constant()->toReals(4) : std::nullopt;
-  if (!known) {
-    factors = b.cast(b.slice(factors, 0, first, first + 2), ElementType::F32);
-    return b.cast(roundHalfAway(b, b.mul(b.cast(extents, ElementType::F32), factors)),
-                  ElementType::I64);
-  }
-  // Shape inference can follow these two cases.
-  Values sizes;
-  for (int64_t axis = 0; axis < 2; ++axis) {
-    auto factor = float((*known)[first + axis]);
-    if (!(factor > 0 && factor < 1e6F))
-      b.fail(Fault::Operand, "the scale {} is out of range", factor);
-    if (b.failed())
-      return b.placeholder();
-    Value *extent = b.extent(x, axis + 1);
-    if (std::optional<int64_t> cells = x->dim(axis + 1).constant(); cells && *cells <= INT32_MAX)
-      extent = b.ints(std::llround(factor * float(*cells)));
-    else if (factor == std::floor(factor))
-      extent = b.mul(extent, b.ints(int64_t(factor)));
-    else
-      extent = b.cast(roundHalfAway(b, affine(b, b.cast(extent, ElementType::F32), factor, 0)),
-                      ElementType::I64);
-    sizes.push_back(extent);
-  }
-  return b.concat(sizes, 0);
+  if (auto known = factors->constant() ? factors->constant()->toReals(4) : std::nullopt)
+    return scaledSizes(b, {x, Layout::ChannelsLast}, ArrayRef(*known).slice(first, 2),
+                       SizeRule::RoundF32);
+  factors = b.cast(b.slice(factors, 0, first, first + 2), ElementType::F32);
+  Value *extents = b.cast(b.extents(x, 1, 3), ElementType::F32);
+  return b.cast(roundHalfAway(b, b.mul(extents, factors)), ElementType::I64);
 }
 
 /// The new height and width.

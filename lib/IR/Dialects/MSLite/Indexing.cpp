@@ -4,48 +4,20 @@
 
 #include "modelgraph/IR/Specs/Indexing.h"
 #include "modelgraph/IR/Specs/Lookup.h"
+#include "modelgraph/IR/Specs/Padding.h"
 #include "modelgraph/IR/Specs/Quantization.h"
 #include "modelgraph/IR/Specs/Segments.h"
 #include "modelgraph/Support/Limits.h"
 
-#include "llvm/ADT/Sequence.h"
-
 namespace mg::mslite {
-
-/// Dequantises only the entries of an embedding table that are asked for. Null if the parameters
-/// do not allow that.
-static Value *gatherQuantized(OnnxBuilder &b, Value *table, Type type, Value *indices,
-                              int64_t axis) {
-  const Quantization *parameters = isQuantized(type) ? type.quantization() : nullptr;
-  if (!parameters || parameters->blockSize != 0 || bitWidth(type.element()) < 8)
-    return nullptr;
-  auto pick = [&] { return b.op("Gather", {table, indices}, {{"axis", axis}}); };
-  if (parameters->isPerTensor())
-    return dequantize(b, pick(), type);
-  auto isPerEntry = [&](const Tensor *values) {
-    return !values || table->dim(axis).is(int64_t(values->numElements()));
-  };
-  int64_t first = b.normalizeAxis(axis, b.rankOf(table));
-  if (b.failed() || parameters->axis != first || !isPerEntry(parameters->scale) ||
-      !isPerEntry(parameters->zeroPoint))
-    return nullptr;
-  auto ofEntries = [&](const Tensor *values) {
-    Value *picked = b.cast(b.op("Gather", {b.constant(values), indices}), ElementType::F32);
-    return b.unsqueeze(picked, llvm::to_vector(llvm::seq<int64_t>(first + 1 - table->rank(), 0)));
-  };
-  Value *steps = b.cast(pick(), ElementType::F32);
-  if (parameters->zeroPoint)
-    steps = b.sub(steps, ofEntries(parameters->zeroPoint));
-  return b.mul(steps, ofEntries(parameters->scale));
-}
 
 Values decodeGather(OpReader &op, OnnxBuilder &b) {
   int64_t axis = b.requireInt(op.indices("axis"), "the axis");
   // The runtime also takes indices that are floats.
   Value *indices = b.cast(op.stored("indices"), ElementType::I64);
-  if (const Value *table = op.native("x"); table && table->constant())
-    if (Value *entries = gatherQuantized(b, op.stored("x"), storedType(*table), indices, axis))
-      return {entries};
+  if (const Value *table = op.native("x");
+      table && table->constant() && isQuantized(storedType(*table)))
+    return {gatherDequantized(b, op.stored("x"), storedType(*table), indices, axis)};
   return {b.op("Gather", {op.operand("x"), indices}, {{"axis", axis}})};
 }
 
@@ -184,8 +156,7 @@ Values decodeSparseFillEmptyRows(OpReader &op, OnnxBuilder &b) {
       reduceSegments(b, b.fill(ElementType::I64, 1, b.shapeOf(rows)), rows, numRows, Combiner::Add);
   Value *isEmpty = b.op("Equal", {counts, b.integer(0)});
   Value *emptyRows = coordinatesOfNonZero(b, isEmpty);
-  Value *added = b.op(
-      "Pad", {emptyRows, b.concat({b.ints({0, 0, 0}), b.sub(b.extent(indices, 1), b.ints(1))}, 0)});
+  Value *added = padTo(b, emptyRows, 1, b.extent(indices, 1));
   Value *fill = oneScalar(b, op.operand("default"), "the default value");
   Value *entries = b.concat({indices, added}, 0);
   Value *values =

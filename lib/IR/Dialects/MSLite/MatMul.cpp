@@ -1,5 +1,6 @@
 #include "Common.h"
 
+#include "modelgraph/IR/Specs/Axes.h"
 #include "modelgraph/IR/Specs/MatMul.h"
 
 namespace mg::mslite {
@@ -30,10 +31,8 @@ Values decodeFullConnection(OpReader &op, OnnxBuilder &b) {
     b.fail(Fault::Attribute, "axis is {}, but must be from 1 to the rank of {}", axis, x->type());
     return {};
   }
-  if (axis != rank - 1) {
-    Value *features = b.ints(product(x->dims().drop_front(axis)).valueOr(-1));
-    dense.input = b.reshape(x, b.concat({b.extents(x, 0, axis), features}, 0));
-  }
+  if (axis != rank - 1)
+    dense.input = flattenFrom(b, x, axis);
   return {build(b, dense)};
 }
 

@@ -1,9 +1,8 @@
 #include "Common.h"
 
 #include "modelgraph/IR/Specs/Arithmetic.h"
+#include "modelgraph/IR/Specs/Axes.h"
 #include "modelgraph/IR/Specs/Normalization.h"
-
-#include "llvm/ADT/Sequence.h"
 
 #include <cmath>
 
@@ -82,7 +81,7 @@ Values decodeLayerNorm(OpReader &op, OnnxBuilder &b) {
       b, LayerNormSpec{x, axis, parameter("scale"), parameter("offset"), op.number("epsilon")});
   if (op.numResults() == 1)
     return {y};
-  auto axes = llvm::to_vector(llvm::seq(axis, rank));
+  Ints axes = axisRange(axis, rank);
   Value *mean = b.reduce("ReduceMean", x, axes, true);
   return {y, b.squeeze(mean, axes), b.reduce("ReduceMean", square(b, b.sub(x, mean)), axes, false)};
 }
@@ -91,7 +90,7 @@ Values decodeL2Normalize(OpReader &op, OnnxBuilder &b) {
   Value *x = op.operand("x");
   Ints axes = op.integers("axis");
   if (axes.empty())
-    llvm::append_range(axes, llvm::seq(b.rankOf(x)));
+    axes = axisRange(0, b.rankOf(x));
   // Epsilon bounds the sum of squares, and the runtime lets it be no less than this.
   double leastNorm = std::sqrt(std::max(op.number("epsilon"), 1e-6));
   return {activate(b, normalizeL2(b, x, axes, leastNorm), fusedActivation(op))};

@@ -1,6 +1,7 @@
 #include "Common.h"
 
 #include "modelgraph/IR/Specs/Arithmetic.h"
+#include "modelgraph/IR/Specs/Axes.h"
 #include "modelgraph/IR/Specs/FakeQuantization.h"
 #include "modelgraph/IR/Specs/Quantization.h"
 #include "modelgraph/IR/Specs/Slicing.h"
@@ -61,9 +62,7 @@ struct DynamicScale {
 
 DynamicScale::DynamicScale(OnnxBuilder &b, Value *x, const Node &node) {
   int64_t rank = b.rankOf(x);
-  Ints axes;
-  for (int64_t axis = 0; axis < rank; ++axis)
-    axes.push_back(axis);
+  Ints axes = axisRange(0, rank);
   if (node.attr("activation_channel").integer() != 0) {
     Attribute several = node.attr("prefer_axes");
     for (int64_t kept : several ? Ints(several.ints()) : Ints{node.attr("prefer_axis").integer()})

@@ -2,7 +2,7 @@
 
 #include "Common.h"
 
-#include "modelgraph/IR/Specs/Detection.h"
+#include "modelgraph/IR/Specs/Padding.h"
 #include "modelgraph/IR/Specs/Recurrent.h"
 #include "modelgraph/IR/Specs/Slicing.h"
 
@@ -65,7 +65,7 @@ Values decodeGru(OpReader &op, OnnxBuilder &b) {
   if (b.failed())
     return {};
   Value *y = stack(b, directions.sequences, 1);
-  return {x == whole ? y : padRows(b, y, b.extent(whole, 0)), stack(b, directions.outputs, 0)};
+  return {x == whole ? y : padTo(b, y, 0, b.extent(whole, 0)), stack(b, directions.outputs, 0)};
 }
 
 /// Cuts the parameters of one direction from MindSpore's flat tensor. With one bias for each

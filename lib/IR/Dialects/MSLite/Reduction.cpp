@@ -3,9 +3,8 @@
 #include "Common.h"
 
 #include "modelgraph/IR/Specs/Arithmetic.h"
+#include "modelgraph/IR/Specs/Axes.h"
 #include "modelgraph/IR/Specs/Lookup.h"
-
-#include "llvm/ADT/Sequence.h"
 
 #include <cmath>
 
@@ -37,8 +36,7 @@ Values decodeReduce(OpReader &op, OnnxBuilder &b) {
   op.ignore({"keep_dims"});
   int64_t rank = b.rankOf(x);
   int64_t first = op.has("axes") ? b.requireInt(op.indices("axes"), "the first axis") : 0;
-  Value *y =
-      b.reduce(name, x, llvm::to_vector(llvm::seq(b.normalizeAxis(first, rank), rank)), false);
+  Value *y = b.reduce(name, x, axisRange(b.normalizeAxis(first, rank), rank), false);
   return {std::abs(coefficient) > 1e-5 ? affine(b, y, coefficient, 0) : y};
 }
 

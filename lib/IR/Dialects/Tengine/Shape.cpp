@@ -2,6 +2,7 @@
 
 #include "Tengine/Common.h"
 
+#include "modelgraph/IR/Specs/Axes.h"
 #include "modelgraph/IR/Specs/Padding.h"
 #include "modelgraph/IR/Specs/Rearrange.h"
 #include "modelgraph/IR/Specs/Segments.h"
@@ -127,14 +128,7 @@ Values decodePermute(OpReader &op, OnnxBuilder &b) {
 }
 
 Values decodeSwapAxis(OpReader &op, OnnxBuilder &b) {
-  Value *x = op.operand("x");
-  Ints permutation(b.rankOf(x));
-  std::iota(permutation.begin(), permutation.end(), 0);
-  int64_t first = b.normalizeAxis(op.integer("dim_0"), x->rank());
-  int64_t second = b.normalizeAxis(op.integer("dim_1"), x->rank());
-  if (!b.failed())
-    std::swap(permutation[first], permutation[second]);
-  return {b.transpose(x, permutation)};
+  return {swapAxes(b, op.operand("x"), op.integer("dim_0"), op.integer("dim_1"))};
 }
 
 Values decodeReverse(OpReader &op, OnnxBuilder &b) {

@@ -1,0 +1,46 @@
+#include "Tengine/Common.h"
+
+#include "modelgraph/IR/Specs/Pooling.h"
+
+namespace mg::tengine {
+
+Values decodePooling(OpReader &op, OnnxBuilder &b) {
+  constexpr int64_t caffe = 1;
+  constexpr int64_t darknet = 2;
+  PoolSpec pool;
+  pool.kind = numbered(op, b, "alg", {"max", "average"}) == "max" ? PoolSpec::Kind::Max
+                                                                  : PoolSpec::Kind::Average;
+  pool.input = image(op);
+  Ints kernel = integers(op, {"kernel_h", "kernel_w"});
+  Ints strides = integers(op, {"stride_h", "stride_w"});
+  Ints pads = integers(op, {"pad_h0", "pad_w0"});
+  int64_t flavor = op.integer("caffe_flavor");
+  op.ignore({"pad_h1", "pad_w1"}); // They are by-products of the runtime's shape rule.
+  if (op.flag("global"))
+    return {build(b, pool)};
+
+  pool.kernel = kernel;
+  pool.window = {strides, {}, Padding::Explicit, pads, pads};
+  pool.countsPadding = flavor != 0;
+  if (llvm::any_of(pads, [](int64_t pad) { return pad < 0; })) {
+    pool.window.padding = Padding::SameUpper;
+  } else if (flavor == caffe) {
+    pool.rounding = pads == Ints{0, 0} ? PoolSpec::Rounding::Ceil : PoolSpec::Rounding::CeilInside;
+  } else if (flavor == darknet) {
+    pool.window.padsBegin = {pads[0] / 2, pads[1] / 2};
+    pool.window.padsEnd = {pads[0] - pads[0] / 2, pads[1] - pads[1] / 2};
+  }
+  return {build(b, pool)};
+}
+
+Values decodeL2Pool(OpReader &op, OnnxBuilder &b) {
+  PoolSpec pool;
+  pool.kind = PoolSpec::Kind::RootMeanSquare;
+  pool.input = {op.operand("image", 4), Layout::ChannelsLast}; // Whatever the graph's layout.
+  pool.kernel = integers(op, {"kernel_h", "kernel_w"});
+  pool.window.strides = integers(op, {"stride_h", "stride_w"});
+  pool.window.padding = op.integer("paddingType") == 1 ? Padding::SameUpper : Padding::Explicit;
+  return {build(b, pool)};
+}
+
+} // namespace mg::tengine
