@@ -9,7 +9,7 @@ import zlib
 import numpy as np
 import pytest
 
-from modelgraph.check import Tolerance, assert_close, run_litert, run_onnx
+from modelgraph.check import Tolerance, assert_close, open_onnx, run_litert, run_onnx, run_session
 from support.lite import VALID, Model, options
 from support.lite_cases import CASES, Draw
 
@@ -64,6 +64,26 @@ def test_nearest_cell_at_boundaries(tools, tmp_path, aligns, centers):
     g.outputs(*results)
     path = model.save(tmp_path / "model")
     assert_close(tools.convert_and_run(path, feeds), run_litert(path, feeds))
+
+
+def test_floor_of_a_quotient_that_rounds_up(tools, tmp_path):
+    model, feeds = Model(), [np.float32([1, 2, -1]), np.float32([0.1, 0.2, -0.1])]
+    g = model.main
+    g.outputs(g.op("FLOOR_DIV", [g.input([3]), g.input([3])]))
+    path = model.save(tmp_path / "model")
+    assert_close(tools.convert_and_run(path, feeds), run_litert(path, feeds))
+
+
+def test_repeated_indices_add_up_on_several_threads(tools, tmp_path):
+    """ONNX Runtime's own ScatterND loses some of these updates."""
+    model, count = Model(), 200_000
+    g = model.main
+    operands = [g.input([count, 1], "i4"), g.input([count, 8]), g.const([2, 8])]
+    g.outputs(g.op("SCATTER_ND", operands, "f4"))
+    session = open_onnx(tools.convert(model.save(tmp_path / "model")), threads=4)
+    feeds = [np.zeros((count, 1), "i4"), np.ones((count, 8), "f4")]
+    for _ in range(20):
+        assert run_session(session, feeds)[0].tolist() == [[count] * 8, [0] * 8]
 
 
 @pytest.mark.parametrize("dynamic", [False, True])

@@ -85,6 +85,7 @@ ELEMENTWISE = [
         [f(5, 4) * 9, DIVISORS * 0.7],
         [i(5, 4), DIVISORS],
     ),
+    ("floor_divide.out", t([1.0, 2.0, -1.0]), t([0.1, 0.2, -0.1])),
     *each("fmod.Scalar_out remainder.Scalar_out", [i(9), -4], [f(9) * 5, 1.5]),
     *(
         case
@@ -120,6 +121,7 @@ ELEMENTWISE = [
         for name in ("eq", "ne", "lt", "le", "gt", "ge")
         for case in (
             *each(f"{name}.Scalar_out", [i(20, high=3), 1], [i(20, high=3), 0.5], [SPECIAL, -INF]),
+            *each(f"{name}.Scalar_out", [t([255, 0, 44], U8), -1], [t([100, 44, -9], I8), 300]),
             *each(f"{name}.Tensor_out", [i(20, high=-5), i(20, high=-5)], [mask(9), mask(9)]),
         )
     ),
@@ -225,6 +227,7 @@ INDEXING = [
         [IMAGE, [None, t([1, 2]), None, t([0, 3])], f(2, 1, 7)],
         [X, [mask(3, 4)], t(9.0)],
         [X, [t([1, 1, 0])], f(5), True],
+        [X, [None, t([[1, -3], [-1, 3]]), t([-5, 0])], f(3, 1, 2), True],
     ),
     ("index_put_", X, [None, t([3, 0])], f(3, 2, 5)),
     *each("nonzero.out", [mask(3, 4)], [f(5).relu()]),
@@ -286,6 +289,7 @@ NETWORK = [
             ([1, 1], None),
         )
     ),
+    ("upsample_bilinear2d.vec_out", IMAGE, None, False, [1.1, 2.0]),
     *each("_upsample_bilinear2d_aa.out", [IMAGE, [3, 4], False], [IMAGE, [12, 5], False]),
     *(
         ("grid_sampler_2d.out", IMAGE, f(2, 3, 4, 2) * 0.8, mode, padding, corners)

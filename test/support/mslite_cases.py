@@ -276,6 +276,8 @@ def indexing():
     y = x.copy()
     y[[0, 1], [2, 0]] = 9
     case("ScatterElements", [x, [[2], [0]], [[9.0], [9.0]]], y, axis=1)
+    y = x + np.float32([[0, 0, 0], [0, 0, 3], [4, 0, 0], [0, 0, 0]])
+    case("TensorScatterAdd repeats", [x, [[1, 2], [2, 0], [1, 2]], [1.0, 4, 2]], y)
     y = np.stack([x[1], np.zeros(3), x[0] + x[3]])
     case("UnsortedSegmentSum", [x, [2, 0, -1, 2], 3], y)
     case("SparseSegmentSum", [x, [1, 0, 3], [0, 2, 2]], y)

@@ -9,8 +9,11 @@ static Value *isNegative(OnnxBuilder &b, Value *value) {
 }
 
 Value *mg::floorDivide(OnnxBuilder &b, Value *dividend, Value *divisor) {
-  if (isFloat(dividend->element()))
-    return b.op("Floor", {b.div(dividend, divisor)});
+  if (isFloat(dividend->element())) {
+    // In f32, 1 / 0.1 rounds up to 10.
+    Value *quotient = b.div(b.cast(dividend, ElementType::F64), b.cast(divisor, ElementType::F64));
+    return b.cast(b.op("Floor", {quotient}), dividend->element());
+  }
   // Div truncates, which is the same where nothing is negative.
   auto isNonNegative = [](const Value *value) {
     std::optional<Shape> known = value->contents();

@@ -37,11 +37,6 @@ Value *mg::gather(OnnxBuilder &b, Value *input, Value *indices, int64_t axis, in
       axesOf({{0, batch}, {indexRank, tail}, {batch, indexRank}, {tail, tail + rank - axis - 1}}));
 }
 
-Value *mg::scatterAdd(OnnxBuilder &b, Value *indices, Value *updates, Value *shape) {
-  return b.op("ScatterND", {b.fill(updates->element(), 0, shape), indices, updates},
-              {{"reduction", "add"}});
-}
-
 Value *mg::oneHot(OnnxBuilder &b, Value *indices, Value *depth, Value *on, Value *off,
                   int64_t axis) {
   // ONNX's OneHot counts a negative index from the end.

@@ -23,6 +23,26 @@ Value *mg::scatterRows(OnnxBuilder &b, Value *base, Value *rows, Value *updates,
   return assumeShape(b, b.slice(combined, 0, 0, -1), base->dims());
 }
 
+Value *mg::scatterAdd(OnnxBuilder &b, Value *base, Value *indices, Value *updates) {
+  // ScatterND checks the operands, but has the race that scatterRows() avoids.
+  Value *checked = b.op("ScatterND", {base, indices, updates}, {{"reduction", "add"}});
+  int64_t rank = b.rankOf(base);
+  int64_t depth = b.requireStatic(indices->dim(-1), "the number of coordinates");
+  if (b.failed() || depth == 0)
+    return checked;
+  Value *grid = b.extents(base, 0, depth);
+  Value *coordinates = b.reshape(indices, {-1, depth});
+  coordinates = b.op(
+      "Where", {b.op("Less", {coordinates, b.integer(0)}), b.add(coordinates, grid), coordinates});
+  auto asRows = [&](Value *value, Value *count) {
+    return b.reshape(value, b.concat({count, b.extents(base, depth, rank)}, 0));
+  };
+  Value *sums =
+      scatterRows(b, asRows(base, b.op("ReduceProd", {grid})), linearize(b, coordinates, grid),
+                  asRows(updates, b.extent(coordinates, 0)), Combiner::Add);
+  return assumeShape(b, b.reshape(sums, b.shapeOf(base)), base->dims());
+}
+
 static double neutralValue(Combiner combiner, ElementType element) {
   auto [least, greatest] = finiteRange(element);
   return combiner == Combiner::Min   ? greatest

@@ -182,6 +182,21 @@ def test_operators_in_delegates(tools, backend):
     check(tools, Module(many_operators), (randn(1, 4, 5, 6), randn(5, 6)), backend)
 
 
+@pytest.mark.parametrize("factors", [(0.29, 1.5), (0.7, 0.58)])
+def test_upsampled_size_is_truncated_in_double_precision(tools, factors):
+    module = nn.Upsample(scale_factor=factors, mode="bilinear")
+    check(tools, module, (randn(1, 1, 100, 50),), "portable")
+
+
+def test_xnnpack_upsamples_by_sizes(tools):
+    """The exporter drops the factor, so where a size is rounded the program is not its module."""
+    module, x = nn.Upsample(scale_factor=1.5, mode="bilinear"), randn(1, 2, 5, 7)
+    path = lower(tools, module, (x,), "xnnpack")
+    (native,) = Runtime.get().load_program(path).load_method("forward").execute([x])
+    assert not torch.allclose(native, module(x), atol=0.01)
+    assert_close(tools.convert_and_run(path, arrays(x)), arrays(native))
+
+
 def test_grouped_transposed_convolution(tools):
     module = nn.ConvTranspose2d(4, 6, (3, 2), stride=2, padding=(1, 0), groups=2)
     assert "XNNConvTranspose2d" in check(tools, module, (randn(1, 4, 5, 3),), "xnnpack")

@@ -5,6 +5,7 @@
 
 namespace mg {
 
+/// The floor of the exact quotient, rather than of the rounded one.
 Value *floorDivide(OnnxBuilder &b, Value *dividend, Value *divisor);
 Value *truncatedDivide(OnnxBuilder &b, Value *dividend, Value *divisor);
 /// The remainder with the sign of the divisor.

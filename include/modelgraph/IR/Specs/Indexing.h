@@ -7,8 +7,6 @@ namespace mg {
 
 /// Gathers along \p axis. The first \p batchAxes of \p input and \p indices go in step.
 Value *gather(OnnxBuilder &b, Value *input, Value *indices, int64_t axis, int64_t batchAxes);
-/// A tensor of zeros with \p shape, to which \p updates are added at \p indices.
-Value *scatterAdd(OnnxBuilder &b, Value *indices, Value *updates, Value *shape);
 /// Inserts an axis of \p depth cells. An index outside it gives a row that is all \p off.
 Value *oneHot(OnnxBuilder &b, Value *indices, Value *depth, Value *on, Value *off, int64_t axis);
 /// i64[count, rank]: where \p input is not 0.

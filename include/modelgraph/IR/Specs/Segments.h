@@ -11,6 +11,9 @@ enum class Combiner : uint8_t { Replace, Add, Multiply, Min, Max };
 /// Combines row i of \p updates into row \p rows[i] of \p base. A negative row is dropped.
 Value *scatterRows(OnnxBuilder &b, Value *base, Value *rows, Value *updates, Combiner combiner);
 
+/// Adds \p updates to \p base at \p indices, which are those of ONNX's ScatterND.
+Value *scatterAdd(OnnxBuilder &b, Value *base, Value *indices, Value *updates);
+
 /// TensorFlow's UnsortedSegmentSum and its kin. The shape of \p ids is a prefix of that of \p data,
 /// and \p count has one element. An empty segment holds the neutral value.
 Value *reduceSegments(OnnxBuilder &b, Value *data, Value *ids, Value *count, Combiner combiner);

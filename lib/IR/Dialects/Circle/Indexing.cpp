@@ -2,6 +2,7 @@
 
 #include "Circle/Common.h"
 #include "modelgraph/IR/Specs/Quantization.h"
+#include "modelgraph/IR/Specs/Segments.h"
 
 namespace mg::circle {
 
@@ -20,7 +21,9 @@ Values decodeGatherNd(OpReader &op, OnnxBuilder &b) {
 }
 
 Values decodeScatterNd(OpReader &op, OnnxBuilder &b) {
-  return {scatterAdd(b, op.indices("indices"), op.stored("updates"), op.indices("shape"))};
+  Value *updates = op.stored("updates");
+  Value *zeros = b.fill(updates->element(), 0, op.indices("shape"));
+  return {scatterAdd(b, zeros, op.indices("indices"), updates)};
 }
 
 Values decodeOneHot(OpReader &op, OnnxBuilder &b) {

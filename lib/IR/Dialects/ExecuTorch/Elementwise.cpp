@@ -142,8 +142,8 @@ Values decodeArithmetic(OpReader &op, OnnxBuilder &b) {
 Values decodeComparison(OpReader &op, OnnxBuilder &b) {
   Kernel k(op, b);
   ElementType element = k.promoted({"self", "other"});
-  // A number need not lie in the range of a narrow tensor.
-  if (element == Bool || (isInteger(element) && bitWidth(element) < 32))
+  // ONNX orders no bool. A number outside the range of a narrow tensor wraps, as in the kernels.
+  if (element == Bool)
     element = I32;
   Value *x = k.value("self", element);
   Value *y = k.value("other", element);

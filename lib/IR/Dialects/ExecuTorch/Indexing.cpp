@@ -7,6 +7,7 @@
 #include "modelgraph/IR/Specs/Indexing.h"
 #include "modelgraph/IR/Specs/Layout.h"
 #include "modelgraph/IR/Specs/Placement.h"
+#include "modelgraph/IR/Specs/Segments.h"
 #include "modelgraph/IR/Specs/Slicing.h"
 #include "modelgraph/Support/Limits.h"
 
@@ -177,8 +178,8 @@ Value *AdvancedIndex::write(Value *updates, bool accumulates) const {
   int64_t surplus = b.rankOf(updates) - (indexRank + leading->rank() - count);
   updates = b.squeeze(updates, axisRange(0, surplus));
   updates = moveAxes(b, b.op("Expand", {updates, shape}), resultAxis(), indexRank, 0);
-  Value *written =
-      b.op("ScatterND", {leading, where, updates}, {{"reduction", accumulates ? "add" : "none"}});
+  Value *written = accumulates ? scatterAdd(b, leading, where, updates)
+                               : b.op("ScatterND", {leading, where, updates});
   return transposeBack(b, written, order);
 }
 

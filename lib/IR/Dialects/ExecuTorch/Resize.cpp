@@ -7,6 +7,25 @@
 
 namespace mg::executorch {
 
+/// The f32 scale with which Resize gives \p to cells and places them by \p factor, if there is one.
+static std::optional<double> fitScale(double factor, Dim from, Dim to) {
+  if (!from.isStatic() || !to.isStatic())
+    return factor;
+  if (from == to) // The kernels then copy.
+    return 1;
+  auto cells = double(from.valueOr(0));
+  auto size = double(to.valueOr(0));
+  auto scale = float(factor);
+  // Runtimes take the product in either precision, and neither may cross a whole number.
+  for (int nudges = 0; nudges < 4; ++nudges) {
+    bool isShort = scale * cells < size;
+    if (!isShort && scale * float(cells) < size + 1)
+      return scale;
+    scale = std::nextafter(scale, isShort ? HUGE_VALF : 0);
+  }
+  return std::nullopt;
+}
+
 Values decodeUpsample(OpReader &op, OnnxBuilder &b) {
   Kernel k(op, b);
   Value *x = k.tensor(k.has("input") ? "input" : "self", 4);
@@ -20,27 +39,32 @@ Values decodeUpsample(OpReader &op, OnnxBuilder &b) {
   if (b.failed())
     return {};
 
-  auto sizes = [&] {
-    return hasSizes ? k.sizes("output_size") : scaledSizes(b, {x}, factors, SizeRule::TruncateF64);
-  };
+  Value *sizes =
+      hasSizes ? k.sizes("output_size") : scaledSizes(b, {x}, factors, SizeRule::TruncateF64);
   if (k.name == "upsample_nearest2d")
-    return k.finish(build(b, NearestCellsSpec{{x}, sizes(), factors}));
+    return k.finish(build(b, NearestCellsSpec{{x}, sizes, factors}));
 
-  ResizeSpec resize;
-  resize.input = {x};
+  bool isAligned = op.flag("align_corners");
+  ResizeSpec resize{.input = {x}, .sizes = sizes, .method = ResizeSpec::Method::Linear};
+  resize.coordinates =
+      isAligned ? ResizeSpec::Coordinates::AlignCorners : ResizeSpec::Coordinates::HalfPixel;
   resize.antialias = k.name.ends_with("_aa");
-  resize.method = ResizeSpec::Method::Linear;
-  resize.coordinates = op.flag("align_corners") ? ResizeSpec::Coordinates::AlignCorners
-                                                : ResizeSpec::Coordinates::HalfPixel;
-  bool isWhole = llvm::all_of(factors, [](double factor) { return factor == std::trunc(factor); });
-  bool isAligned = resize.coordinates == ResizeSpec::Coordinates::AlignCorners;
   if (resize.antialias && isAligned)
     b.inexpressible("ONNX centres its antialiasing filter differently with aligned corners");
+  if (factors.empty() || isAligned)
+    return k.finish(build(b, resize));
+
   // Without aligned corners, a factor also places the samples, whatever the size is rounded to.
-  if (factors.empty() || (isAligned && !isWhole))
-    resize.sizes = sizes();
-  else
-    resize.scales = b.reals(ElementType::F32, factors);
+  Shape target = sizes->contents().value_or(Shape());
+  target.resize(2);
+  std::optional<double> height = fitScale(factors[0], x->dim(2), target[0]);
+  std::optional<double> width = fitScale(factors[1], x->dim(3), target[1]);
+  if (height && width) {
+    resize.sizes = nullptr;
+    resize.scales = b.reals(ElementType::F32, {*height, *width});
+  } else {
+    b.inexpressible("its scales do not give its output size, and ONNX takes only one of the two");
+  }
   return k.finish(build(b, resize));
 }
 

@@ -146,10 +146,17 @@ Values decodeAdd(OpReader &op, OnnxBuilder &b) { return fused(op, b, "Add"); }
 Values decodeSub(OpReader &op, OnnxBuilder &b) { return fused(op, b, "Sub"); }
 Values decodeMul(OpReader &op, OnnxBuilder &b) { return fused(op, b, "Mul"); }
 Values decodeDiv(OpReader &op, OnnxBuilder &b) { return fused(op, b, "Div"); }
-Values decodeFloorDiv(OpReader &op, OnnxBuilder &b) { return {combine(op, b, floorDivide)}; }
+
 Values decodeFloorMod(OpReader &op, OnnxBuilder &b) { return {combine(op, b, floorRemainder)}; }
 Values decodeMod(OpReader &op, OnnxBuilder &b) { return {combine(op, b, truncatedRemainder)}; }
 Values decodeNotEqual(OpReader &op, OnnxBuilder &b) { return {combine(op, b, notEqual)}; }
+
+Values decodeFloorDiv(OpReader &op, OnnxBuilder &b) {
+  Value *x = op.operand("x");
+  Value *y = op.operand("y");
+  // The runtime rounds a float quotient first.
+  return {isFloat(x->element()) ? b.op("Floor", {b.div(x, y)}) : floorDivide(b, x, y)};
+}
 
 Values decodeSquaredDifference(OpReader &op, OnnxBuilder &b) {
   return {square(b, b.op("Sub", op.variadicOperand("x")))};

@@ -75,26 +75,23 @@ Values decodeOneHot(OpReader &op, OnnxBuilder &b) {
                  oneScalar(b, off, "the off value"), op.integer("axis"))};
 }
 
-static Values scatterInto(OpReader &op, OnnxBuilder &b, StringRef name, NamedAttr attribute) {
-  return {b.op(name, {op.operand("x"), op.indices("indices"), op.operand("updates")}, {attribute})};
-}
-
 Values decodeScatterElements(OpReader &op, OnnxBuilder &b) {
-  return scatterInto(op, b, "ScatterElements", {"axis", op.integer("axis")});
+  return {b.op("ScatterElements", {op.operand("x"), op.indices("indices"), op.operand("updates")},
+               {{"axis", op.integer("axis")}})};
 }
 
 Values decodeScatterNdUpdate(OpReader &op, OnnxBuilder &b) {
-  return scatterInto(op, b, "ScatterND", {"reduction", "none"});
+  return {b.op("ScatterND", {op.operand("x"), op.indices("indices"), op.operand("updates")})};
 }
 
 Values decodeTensorScatterAdd(OpReader &op, OnnxBuilder &b) {
-  return scatterInto(op, b, "ScatterND", {"reduction", "add"});
+  return {scatterAdd(b, op.operand("x"), op.indices("indices"), op.operand("updates"))};
 }
 
 Values decodeScatterNd(OpReader &op, OnnxBuilder &b) {
-  Value *indices = op.indices("indices");
   Value *updates = op.operand("updates");
-  return {scatterAdd(b, indices, updates, intVector(op, b, "shape"))};
+  Value *zeros = b.fill(updates->element(), 0, intVector(op, b, "shape"));
+  return {scatterAdd(b, zeros, op.indices("indices"), updates)};
 }
 
 Values decodeUnsortedSegmentSum(OpReader &op, OnnxBuilder &b) {
