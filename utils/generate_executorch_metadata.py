@@ -31,6 +31,7 @@ DECODERS = {
     "Predicate": "isinf isnan logical_not sym_not",
     "BitwiseNot": "bitwise_not",
     "Logit": "logit",
+    "InverseErf": "erfinv",
     "Arithmetic": (
         "add sub rsub mul div truediv floor_divide floordiv fmod remainder mod pow atan2 minimum"
         " maximum sym_min sym_max bitwise_and bitwise_or bitwise_xor bitwise_left_shift"
@@ -52,8 +53,10 @@ DECODERS = {
     "Extremum": "max min",
     "ArgExtremum": "argmax argmin",
     "Variance": "var var_mean",
-    "TopK": "topk",
+    "TopK": "topk sort",
     "CumulativeSum": "cumsum",
+    "CumulativeProduct": "cumprod",
+    "CumulativeExtremum": "cummax cummin",
     "Distances": "_cdist_forward",
     "PairDistances": "_pdist_forward",
     "Copy": (
@@ -108,12 +111,13 @@ DECODERS = {
     "MatrixProduct": "mm bmm addmm",
     "Linear": "linear",
     "Attention": "sdpa",
-    "RotaryEmbedding": "apply_rotary_emb",
+    "RotaryEmbedding": "apply_rotary_emb apply_rotary_emb_hf",
+    "InterleavedRotaryEmbedding": "apply_rotary_emb_interleaved",
     "Convolution": "convolution conv_with_clamp",
     "ConvolutionBackward": "convolution_backward",
-    "AveragePool": "avg_pool2d",
-    "AdaptiveAveragePool": "_adaptive_avg_pool2d",
-    "MaxPool": "max_pool2d max_pool2d_with_indices",
+    "AveragePool": "avg_pool2d avg_pool3d",
+    "AdaptiveAveragePool": "_adaptive_avg_pool2d _adaptive_avg_pool3d",
+    "MaxPool": "max_pool2d max_pool2d_with_indices max_pool3d_with_indices",
     "MaxPoolBackward": "max_pool2d_with_indices_backward",
     "Upsample": "upsample_nearest2d upsample_bilinear2d _upsample_bilinear2d_aa",
     "GridSample": "grid_sampler_2d",
@@ -140,7 +144,7 @@ DECODER_OF["quantized_decomposed::add"] = "QuantizedAdd"
 IGNORED = words("""
     dtype target_dtype input_dtype scale_dtype zero_point_dtype out_dtype output_dtype layout
     device pin_memory memory_format non_blocking dim_order implicit half_to_float momentum
-    padding_idx scale_grad_by_freq sparse sparse_grad compute_mode bias_sizes N C HxW
+    padding_idx scale_grad_by_freq sparse sparse_grad compute_mode bias_sizes N C HxW stable
     output_size@repeat_interleave weight_quant_min weight_quant_max a_quant_min a_quant_max
     b_quant_min b_quant_max eps@choose_qparams eps@choose_qparams_affine
 """)
@@ -166,6 +170,12 @@ PRIMITIVES = [
         for name in words("neg ceil round trunc sym_float sym_int sym_not")
     ),
 ]
+
+# Operators that an export leaves in a program, although the three libraries lack them.
+NONSTANDARD = words("""
+    _adaptive_avg_pool3d.out avg_pool3d.out cummax.out cummin.out cumprod.out erfinv.out linear.out
+    max_pool3d_with_indices.out sort.values sort.values_stable
+""")
 
 # Operators that the Vulkan runtime has, but that the partitioner does not list.
 VULKAN_EXTRAS = words("""
@@ -256,6 +266,8 @@ def row(name: str, schema: Any) -> Iterator[str]:
         yield f"    ignore: [{', '.join(ignored)}]"
     if base in ("rand", "randn", "native_dropout"):
         yield "    traits: [random]"
+    elif name in NONSTANDARD:
+        yield "    traits: [nonstandard]"
     elif any(a.alias_info and a.alias_info.is_write and not a.is_out for a in schema.arguments):
         yield "    traits: [effects]"
     if decoder := DECODER_OF.get(schema.name) or DECODER_OF.get(base):
@@ -273,6 +285,8 @@ def kernels(package: Path) -> Iterator[tuple[str, str, Any]]:
                 name,
                 parse(entry["func"]) if "func" in entry else look_up("aten", name),
             )
+    for name in NONSTANDARD:
+        yield "aten", name, look_up("aten", name)
     for signature in PRIMITIVES:
         space, _, name = signature.partition("(")[0].partition("::")
         yield space, name, parse(signature)

@@ -7,6 +7,13 @@ operators:
     attributes:
       output_size: {kind: ints, wire: 1}
     decode: decodeAdaptiveAveragePool
+  - name: _adaptive_avg_pool3d.out
+    operands: [self, "output_size?"]
+    results: [result]
+    attributes:
+      output_size: {kind: ints, wire: 1}
+    traits: [nonstandard]
+    decode: decodeAdaptiveAveragePool
   - name: _cdist_forward.out
     operands: [x1, x2]
     results: [result]
@@ -224,6 +231,18 @@ operators:
       count_include_pad: {kind: bool, wire: 5, default: true}
       divisor_override: {kind: int, wire: 6}
     decode: decodeAveragePool
+  - name: avg_pool3d.out
+    operands: [self]
+    results: [result]
+    attributes:
+      kernel_size: {kind: ints, wire: 1, required: true}
+      stride: {kind: ints, wire: 2, default: []}
+      padding: {kind: ints, wire: 3, default: [0, 0, 0]}
+      ceil_mode: {kind: bool, wire: 4, default: false}
+      count_include_pad: {kind: bool, wire: 5, default: true}
+      divisor_override: {kind: int, wire: 6}
+    traits: [nonstandard]
+    decode: decodeAveragePool
   - name: bitwise_and.Scalar_out
     operands: [self, "other?"]
     results: [result]
@@ -365,6 +384,29 @@ operators:
     operands: [self]
     results: [result]
     decode: decodeUnary
+  - name: cummax.out
+    operands: [self]
+    results: [result, "result1?"]
+    attributes:
+      dim: {kind: int, wire: 1, required: true}
+    traits: [nonstandard]
+    decode: decodeCumulativeExtremum
+  - name: cummin.out
+    operands: [self]
+    results: [result, "result1?"]
+    attributes:
+      dim: {kind: int, wire: 1, required: true}
+    traits: [nonstandard]
+    decode: decodeCumulativeExtremum
+  - name: cumprod.out
+    operands: [self]
+    results: [result]
+    attributes:
+      dim: {kind: int, wire: 1, required: true}
+      dtype: {kind: any, wire: 2}
+    ignore: [dtype]
+    traits: [nonstandard]
+    decode: decodeCumulativeProduct
   - name: cumsum.out
     operands: [self]
     results: [result]
@@ -447,6 +489,11 @@ operators:
     operands: [self]
     results: [result]
     decode: decodeUnary
+  - name: erfinv.out
+    operands: [self]
+    results: [result]
+    traits: [nonstandard]
+    decode: decodeInverseErf
   - name: exp.out
     operands: [self]
     results: [result]
@@ -618,6 +665,11 @@ operators:
     operands: [self]
     results: [result]
     decode: decodeCopy
+  - name: linear.out
+    operands: [input, weight, "bias?"]
+    results: [result]
+    traits: [nonstandard]
+    decode: decodeLinear
   - name: log.out
     operands: [self]
     results: [result]
@@ -711,6 +763,17 @@ operators:
       dilation: {kind: ints, wire: 5, required: true}
       ceil_mode: {kind: bool, wire: 6, required: true}
     decode: decodeMaxPoolBackward
+  - name: max_pool3d_with_indices.out
+    operands: [self]
+    results: [result, "result1?"]
+    attributes:
+      kernel_size: {kind: ints, wire: 1, required: true}
+      stride: {kind: ints, wire: 2, default: []}
+      padding: {kind: ints, wire: 3, default: [0, 0, 0]}
+      dilation: {kind: ints, wire: 4, default: [1, 1, 1]}
+      ceil_mode: {kind: bool, wire: 5, default: false}
+    traits: [nonstandard]
+    decode: decodeMaxPool
   - name: maximum.out
     operands: [self, other]
     results: [result]
@@ -1044,6 +1107,24 @@ operators:
       end: {kind: int, wire: 4}
       step: {kind: int, wire: 5, default: 1}
     decode: decodeSliceScatter
+  - name: sort.values
+    operands: [self]
+    results: [result, "result1?"]
+    attributes:
+      dim: {kind: int, wire: 1, default: -1}
+      descending: {kind: bool, wire: 2, default: false}
+    traits: [nonstandard]
+    decode: decodeTopK
+  - name: sort.values_stable
+    operands: [self]
+    results: [result, "result1?"]
+    attributes:
+      stable: {kind: bool, wire: 1}
+      dim: {kind: int, wire: 2, default: -1}
+      descending: {kind: bool, wire: 3, default: false}
+    ignore: [stable]
+    traits: [nonstandard]
+    decode: decodeTopK
   - name: split_copy.Tensor_out
     operands: [self, "split_size?"]
     results: ["results*"]

@@ -740,11 +740,11 @@ operators:
     results: [result, "result1?"]
     attributes:
       start_pos: {kind: int, wire: 4}
-    unsupported: this Vulkan operator has no decoder; export for XNNPACK instead
+    decode: decodeRotaryEmbedding
   - name: et_vk.apply_rotary_emb_interleaved.default
     operands: [x, freqs_cis]
     results: [result]
-    unsupported: this Vulkan operator has no decoder; export for XNNPACK instead
+    decode: decodeInterleavedRotaryEmbedding
   - name: et_vk.conv_with_clamp.default
     operands: [input, weight, "bias?", "stride?", "padding?", "dilation?", "output_padding?", "groups?", "output_min?", "output_max?"]
     results: [result]

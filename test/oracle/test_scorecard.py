@@ -9,8 +9,6 @@ import pytest
 
 SCORECARD = Path(__file__).parents[3] / "shared/tools/scorecard.py"
 SUITES = ["circle", "tflite", "onnx", "mslite", "executorch", "tengine", "onnx-backend", "defects"]
-#: How many cases of a row may fail. docs/accuracy.md gives the cause of each.
-MISSES = {"executorch convert": 1}
 
 
 @pytest.mark.skipif(not SCORECARD.exists(), reason="there is no corpus")
@@ -23,4 +21,4 @@ def test_scores_hold(tools, suite):
     assert done.returncode == 0, done.stdout + done.stderr
     for row, cases in json.loads(report.read_text()).items():
         failures = {name: failure for name, failure in cases.items() if failure}
-        assert len(failures) <= MISSES.get(row, 0), failures
+        assert not failures, row

@@ -341,4 +341,22 @@ QUANTIZED = [
     ),
 ]
 
-CASES = ELEMENTWISE + REDUCTION + SHAPE + INDEXING + NETWORK + QUANTIZED
+VOLUME = f(2, 2, 4, 6, 5)
+NONSTANDARD = [
+    *each("erfinv.out", [torch.linspace(-1, 1, 41)], [1 - 0.5 ** torch.arange(25)], [i(6, low=-1)]),
+    *each("cummax.out cummin.out", [X, 1], [i(3, 9, high=-5), -1], [SPECIAL.roll(2), 0], [f(), 0]),
+    *each("cumprod.out", [X, -1], [i(2, 4, dtype=I32), 0]),
+    *each("sort.values", [X], [X, 0, True]),
+    *each("sort.values_stable", [i(3, 20), True, 1, True], [mask(9), True]),
+    *each("linear.out", [X, f(2, 5), f(2)], [f(5), f(2, 5)]),
+    *each(
+        "avg_pool3d.out",
+        [VOLUME[0], [2]],
+        [VOLUME, [2, 3, 2], [2, 2, 3], [1, 1, 0], True, False],
+        [VOLUME, [2, 3, 2], [2, 2, 3], [1, 1, 0], True, True, 5],
+    ),
+    ("max_pool3d_with_indices.out", VOLUME, [2, 3, 2], [2], [1, 0, 1], [1, 1, 2], True),
+    *each("_adaptive_avg_pool3d.out", [VOLUME, [2, 3, 1]], [VOLUME[0], [3, 4, 7]]),
+]
+
+CASES = ELEMENTWISE + REDUCTION + SHAPE + INDEXING + NETWORK + QUANTIZED + NONSTANDARD

@@ -61,6 +61,7 @@ struct OpSchema {
     Effects = 1,        ///< It changes state, so it is live even if no result is used.
     Random = 2,         ///< Equal operands may give different results.
     OpenAttributes = 4, ///< It takes attributes beyond those listed.
+    Nonstandard = 8,    ///< Exporters write it, but the standard kernel libraries lack it.
   };
 
   StringRef name;

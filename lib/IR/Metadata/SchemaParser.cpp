@@ -206,6 +206,7 @@ OpSchema RowParser::parse(const YAML::Node &row, std::vector<AttrSchema> attribu
     int bit = llvm::StringSwitch<int>(trait.Scalar())
                   .Case("effects", OpSchema::Effects)
                   .Case("random", OpSchema::Random)
+                  .Case("nonstandard", OpSchema::Nonstandard)
                   .Case("open_attributes", OpSchema::OpenAttributes)
                   .Default(0);
     if (bit == 0)

@@ -25,8 +25,9 @@ static void checkKernels(const Model &model, LintContext &lint) {
     return;
   const LintSettings &settings = lint.settings();
   for (const Operator *op : model.operators()) {
-    bool isUnknown = !op->schema && op->dialect != "vulkan" && !op->dialect.starts_with("coreml");
-    bool needsSelection = settings.selectedKernels && isSelectable(*op);
+    bool isUnknown = op->schema ? op->schema->has(OpSchema::Nonstandard)
+                                : op->dialect != "vulkan" && !op->dialect.starts_with("coreml");
+    bool needsSelection = !isUnknown && settings.selectedKernels && isSelectable(*op);
     if (!(isUnknown || needsSelection) || lint.nodesOf(*op).empty())
       continue;
     const Node &call = *lint.nodesOf(*op).front();

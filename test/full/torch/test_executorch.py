@@ -294,6 +294,17 @@ def test_vulkan_fused_attention(tools):
     assert "apply_rotary_emb" in text and "et_vk.sdpa" in text
 
 
+@pytest.mark.parametrize("width", [4, 8])
+def test_vulkan_rotary_variants(tools, width):
+    def forward(_, query, key, cosines, sines, pairs):
+        halved = torch.ops.et_vk.apply_rotary_emb_hf(query, key, cosines, sines, 2)
+        return halved, torch.ops.et_vk.apply_rotary_emb_interleaved(query.flatten(2), pairs)
+
+    tables = (randn(6, width), randn(6, width), randn(1, 3, 8, 2))
+    text = check(tools, Module(forward), (randn(1, 3, 2, 8), randn(1, 3, 1, 8), *tables), "vulkan")
+    assert "apply_rotary_emb_hf" in text and "apply_rotary_emb_interleaved" in text
+
+
 def test_half_precision(tools):
     close = Tolerance(relative=5e-3)
     check(tools, perceptron().half(), (randn(2, 64).half(),), "xnnpack", tolerance=close)

@@ -137,7 +137,7 @@ def test_kernel(case, tools):
             continue
         if native := run_in_runtime(program, feeds):
             assert_close(actual, native)
-        else:
+        elif "nonstandard" not in ROWS[qualified(name)].get("traits", []):
             warnings.warn(f"the runtime refuses {name}: compared with PyTorch only", stacklevel=1)
 
 

@@ -5,7 +5,7 @@
 #include "modelgraph/IR/Specs/MatMul.h"
 #include "modelgraph/IR/Specs/Normalization.h"
 #include "modelgraph/IR/Specs/Placement.h"
-#include "modelgraph/IR/Specs/Slicing.h"
+#include "modelgraph/IR/Specs/Rotary.h"
 
 #include <cmath>
 
@@ -24,12 +24,8 @@ static Value *firstRow(OpReader &op, OnnxBuilder &b, StringRef name, Value *inpu
 }
 
 static Value *rotate(OpReader &op, OnnxBuilder &b, Value *input) {
-  Values halves = splitEvenly(b, input, -1, 2);
-  if (b.failed())
-    return input;
-  Value *straight = b.mul(input, firstRow(op, b, "cos_table", input));
-  Value *turned = b.concat({b.op("Neg", {halves[1]}), halves[0]}, -1);
-  return b.add(straight, b.mul(turned, firstRow(op, b, "sin_table", input)));
+  Value *cosines = firstRow(op, b, "cos_table", input);
+  return rotateHalves(b, input, cosines, firstRow(op, b, "sin_table", input));
 }
 
 /// The rows of a binary-coded matrix. Each cluster is a number of bits and a number of rows.

@@ -73,6 +73,31 @@ Values decodeLogit(OpReader &op, OnnxBuilder &b) {
   return {b.op("Log", {b.div(x, affine(b, x, -1, 1))})};
 }
 
+/// Giles's approximation ("Approximating the erfinv function", 2010), which is as exact as f32.
+Values decodeInverseErf(OpReader &op, OnnxBuilder &b) {
+  Kernel k(op, b);
+  if (k.self()->element() == F64)
+    b.inexpressible("ONNX can only approximate it, and not to double precision");
+  auto polynomial = [&](Value *at, ArrayRef<double> coefficients) {
+    Value *sum = b.like(at, coefficients.front());
+    for (double coefficient : coefficients.drop_front())
+      sum = affine(b, b.mul(sum, at), 1, coefficient);
+    return sum;
+  };
+  Value *x = k.value("self", F32);
+  Value *w = b.op("Neg", {b.op("Log", {b.mul(affine(b, x, -1, 1), affine(b, x, 1, 1))})});
+  Value *centre = polynomial(affine(b, w, 1, -2.5), {2.81022636e-08, 3.43273939e-07, -3.5233877e-06,
+                                                     -4.39150654e-06, 0.00021858087, -0.00125372503,
+                                                     -0.00417768164, 0.246640727, 1.50140941});
+  Value *tail = polynomial(affine(b, b.op("Sqrt", {w}), 1, -3),
+                           {-0.000200214257, 0.000100950558, 0.00134934322, -0.00367342844,
+                            0.00573950773, -0.0076224613, 0.00943887047, 1.00167406, 2.83297682});
+  // At 1 and -1 the tail has run off to minus infinity.
+  Value *y =
+      b.mul(x, b.op("Where", {b.op("Less", {w, b.like(w, 5)}), centre, b.op("Abs", {tail})}));
+  return k.finish(y);
+}
+
 /// Empty if it takes more than one operator.
 static StringRef binaryOperator(StringRef name, ElementType element) {
   bool isBool = element == Bool;

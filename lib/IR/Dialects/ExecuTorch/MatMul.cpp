@@ -2,8 +2,9 @@
 
 #include "modelgraph/IR/Specs/Arithmetic.h"
 #include "modelgraph/IR/Specs/Checks.h"
+#include "modelgraph/IR/Specs/Complex.h"
 #include "modelgraph/IR/Specs/MatMul.h"
-#include "modelgraph/IR/Specs/Slicing.h"
+#include "modelgraph/IR/Specs/Rotary.h"
 
 namespace mg::executorch {
 
@@ -54,26 +55,40 @@ Values decodeAttention(OpReader &op, OnnxBuilder &b) {
                          k.matching("attn_mask", query)));
 }
 
-/// Turns each pair of neighbours in [batch, position, head, channel] by its position's angle.
+/// A table of [position, channel], shaped to broadcast against [batch, position, head, channel].
+static Value *angleTable(Kernel &k, OnnxBuilder &b, StringRef name) {
+  Value *table = k.tensor(name, 2);
+  if (k.has("start_pos")) {
+    Value *start = k.sizes("start_pos");
+    table = b.op("Slice", {table, start, b.add(start, b.extent(k.self(), 1))});
+  }
+  return b.unsqueeze(b.cast(table, k.self()->element()), {1});
+}
+
 Values decodeRotaryEmbedding(OpReader &op, OnnxBuilder &b) {
   Kernel k(op, b);
-  Values results;
-  for (StringRef name : {"xq", "xk"}) {
-    Value *x = k.tensor(name, 4);
-    auto table = [&](StringRef table) {
-      return b.unsqueeze(b.cast(k.tensor(table, 2), x->element()), {1});
-    };
-    Value *cosines = table("freqs_cos");
-    Value *sines = table("freqs_sin");
-    Value *real = b.slice(x, 3, 0, INT64_MAX, 2);
-    Value *imaginary = b.slice(x, 3, 1, INT64_MAX, 2);
-    Value *pairs = stack(b,
-                         {b.sub(b.mul(real, cosines), b.mul(imaginary, sines)),
-                          b.add(b.mul(real, sines), b.mul(imaginary, cosines))},
-                         -1);
-    results.push_back(b.reshape(pairs, b.shapeOf(x)));
-  }
-  return k.finish(results);
+  Value *cosines = angleTable(k, b, "freqs_cos");
+  Value *sines = angleTable(k, b, "freqs_sin");
+  auto rotate = [&](Value *x) {
+    if (!k.name.ends_with("_hf"))
+      return rotateNeighbours(b, x, cosines, sines);
+    // The channels that the tables do not cover pass through.
+    Value *width = b.extent(cosines, -1);
+    Value *covered = b.op("Slice", {x, b.ints(0), width, b.ints(3)});
+    return b.concat({rotateHalves(b, covered, cosines, sines),
+                     b.op("Slice", {x, width, b.ints(INT64_MAX), b.ints(3)})},
+                    3);
+  };
+  return k.finish({rotate(k.tensor("xq", 4)), rotate(k.tensor("xk", 4))});
+}
+
+/// One table, of any shape, holds a cosine and a sine for each pair of [batch, position, channel].
+Values decodeInterleavedRotaryEmbedding(OpReader &op, OnnxBuilder &b) {
+  Kernel k(op, b);
+  Value *x = k.tensor("x", 3);
+  Value *shape = b.concat({b.extent(x, 1), b.ints({-1, 2})}, 0);
+  auto [cosines, sines] = unpair(b, b.reshape(k.matching("freqs_cis", x), shape));
+  return k.finish(rotateNeighbours(b, x, cosines, sines));
 }
 
 } // namespace mg::executorch

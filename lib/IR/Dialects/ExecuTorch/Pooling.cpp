@@ -7,12 +7,18 @@
 
 namespace mg::executorch {
 
-/// Two-dimensional pools also take a single image.
-static Value *asBatch(OnnxBuilder &b, Value *x) { return x->rank() == 3 ? b.unsqueeze(x, {0}) : x; }
+static int64_t spatialRank(const Kernel &k) { return k.name.contains("3d") ? 3 : 2; }
+
+/// A pool also takes a single image.
+static bool lacksBatch(Kernel &k) { return k.self()->rank() == spatialRank(k) + 1; }
+
+static Value *asBatch(Kernel &k, OnnxBuilder &b) {
+  return lacksBatch(k) ? b.unsqueeze(k.self(), {0}) : k.self();
+}
 
 static Values finishPool(Kernel &k, OnnxBuilder &b, Values results) {
   for (Value *&result : results)
-    if (result && k.self()->rank() == 3)
+    if (result && lacksBatch(k))
       result = b.squeeze(result, {0});
   return k.finish(results);
 }
@@ -20,9 +26,9 @@ static Values finishPool(Kernel &k, OnnxBuilder &b, Values results) {
 static PoolSpec readPool(Kernel &k, OnnxBuilder &b, PoolSpec::Kind kind) {
   PoolSpec pool;
   pool.kind = kind;
-  pool.input = {asBatch(b, k.self())};
-  pool.kernel = k.perAxis("kernel_size", 2);
-  pool.window = readWindow(k, 2);
+  pool.input = {asBatch(k, b)};
+  pool.kernel = k.perAxis("kernel_size", spatialRank(k));
+  pool.window = readWindow(k, spatialRank(k));
   if (pool.window.strides.empty())
     pool.window.strides = pool.kernel;
   pool.rounding = k.flag("ceil_mode") ? PoolSpec::Rounding::CeilInside : PoolSpec::Rounding::Floor;
@@ -61,12 +67,16 @@ Values decodeAveragePool(OpReader &op, OnnxBuilder &b) {
     b.fail(Fault::Attribute, "divisor_override is 0");
   pool.countsPadding = true;
   pool.rounding = PoolSpec::Rounding::Floor;
-  Ints room = {pool.window.strides[0] - 1, pool.window.strides[1] - 1};
-  pool.input.value = padSpatial(b, pool.input.value, {0, 0}, room, 0);
-  Value *whole =
-      build(b, BlockSliceSpec{build(b, pool), b.ints({0, 0, 0, 0}), b.shapeOf(mean), {}});
-  return finishPool(
-      k, b, {affine(b, whole, double(pool.kernel[0]) * double(pool.kernel[1]) / divisor, 0)});
+  Ints room = pool.window.strides;
+  double scale = 1 / divisor;
+  for (auto [cells, extent] : llvm::zip(room, pool.kernel)) {
+    --cells;
+    scale *= double(extent);
+  }
+  pool.input.value = padSpatial(b, pool.input.value, Ints(room.size(), 0), room, 0);
+  Value *corner = b.ints(Ints(room.size() + 2, 0));
+  Value *whole = build(b, BlockSliceSpec{build(b, pool), corner, b.shapeOf(mean), {}});
+  return finishPool(k, b, {affine(b, whole, scale, 0)});
 }
 
 /// [input, output]: the share of each cell in each mean. Mean i covers the cells that overlap the
@@ -82,22 +92,23 @@ static Value *adaptiveWeights(OnnxBuilder &b, Value *input, Value *output, Eleme
 
 Values decodeAdaptiveAveragePool(OpReader &op, OnnxBuilder &b) {
   Kernel k(op, b);
-  Value *x = asBatch(b, k.self());
-  Ints sizes = k.perAxis("output_size", 2);
+  Value *x = asBatch(k, b);
+  Ints sizes = k.perAxis("output_size", spatialRank(k));
   PoolSpec pool;
   pool.kind = PoolSpec::Kind::Average;
   pool.input = {x};
-  if (sizes == Ints{1, 1})
+  if (sizes == Ints(sizes.size(), 1))
     return finishPool(k, b, {build(b, pool)});
-  if (floorMod(x->dim(2), sizes[0]).is(0) && floorMod(x->dim(3), sizes[1]).is(0)) {
-    for (int64_t axis : {0, 1})
-      pool.kernel.push_back(b.requireStatic(floorDiv(x->dim(2 + axis), sizes[axis]), "the kernel"));
+  for (auto [extent, size] : llvm::zip(x->dims().take_back(sizes.size()), sizes))
+    if (extent.isStatic() && floorMod(extent, size).is(0))
+      pool.kernel.push_back(floorDiv(extent, size).valueOr(0));
+  if (pool.kernel.size() == sizes.size()) {
     pool.window.strides = pool.kernel;
     return finishPool(k, b, {build(b, pool)});
   }
   for (int64_t size : llvm::reverse(sizes)) {
-    Value *weights = adaptiveWeights(b, b.extent(x, 3), b.ints(size), x->element());
-    x = b.transpose(b.op("MatMul", {x, weights}), {0, 1, 3, 2});
+    Value *weights = adaptiveWeights(b, b.extent(x, -1), b.ints(size), x->element());
+    x = moveAxes(b, b.op("MatMul", {x, weights}), spatialRank(k) + 1, 1, 2);
   }
   return finishPool(k, b, {x});
 }

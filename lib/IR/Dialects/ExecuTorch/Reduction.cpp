@@ -2,7 +2,9 @@
 
 #include "modelgraph/IR/Specs/Arithmetic.h"
 #include "modelgraph/IR/Specs/Checks.h"
+#include "modelgraph/IR/Specs/ControlFlow.h"
 #include "modelgraph/IR/Specs/Indexing.h"
+#include "modelgraph/IR/Specs/Placement.h"
 
 #include "llvm/ADT/StringSwitch.h"
 
@@ -88,8 +90,11 @@ Values decodeTopK(OpReader &op, OnnxBuilder &b) {
   Value *x = k.self();
   // Unsorted results may come in any order, and so also sorted.
   op.ignore({"sorted"});
-  Values found = b.ops("TopK", {atLeastVector(b, x), k.sizes("k")}, 2,
-                       {{"axis", k.axis(x)}, {"largest", op.flag("largest")}});
+  bool isSort = k.name == "sort";
+  Value *rows = atLeastVector(b, comparable(b, x));
+  int64_t axis = k.axis(x);
+  Values found = b.ops("TopK", {rows, isSort ? b.extent(rows, axis) : k.sizes("k")}, 2,
+                       {{"axis", axis}, {"largest", op.flag(isSort ? "descending" : "largest")}});
   for (Value *&value : found)
     value = x->rank() == 0 ? b.squeeze(value, {0}) : value;
   return k.finish(found);
@@ -100,6 +105,51 @@ Values decodeCumulativeSum(OpReader &op, OnnxBuilder &b) {
   Value *x = accumulated(k, b);
   int64_t axis = k.axis(x);
   return k.finish(x->rank() == 0 ? x : b.op("CumSum", {x, b.integer(axis)}));
+}
+
+/// Runs \p step on each slice of \p x along the argument dim, and its position. The state starts
+/// as slices filled with \p initial, and each result holds one part of it after each step.
+static Values
+scanSlices(Kernel &k, OnnxBuilder &b, Value *x, ArrayRef<Value *> initial,
+           function_ref<Values(ArrayRef<Value *> state, Value *slice, Value *position)> step) {
+  int64_t axis = k.axis(x);
+  Value *slices = moveAxes(b, atLeastVector(b, x), axis, 1, 0);
+  Values state;
+  for (Value *value : initial)
+    state.push_back(b.op("Expand", {value, b.extents(slices, 1, slices->rank())}));
+  auto advance = [&](ArrayRef<Value *> present, ArrayRef<Value *> items) {
+    Values next = step(present, items[0], items[1]);
+    next.append(Values(next));
+    return next;
+  };
+  Values scanned =
+      build(b, ScanSpec{state, {slices, countUpTo(b, b.extent(slices, 0))}, false, advance});
+  Values results;
+  for (Value *result : ArrayRef(scanned).drop_front(state.size()))
+    results.push_back(x->rank() == 0 ? b.squeeze(result, {0}) : moveAxes(b, result, 0, 1, axis));
+  return k.finish(results);
+}
+
+Values decodeCumulativeProduct(OpReader &op, OnnxBuilder &b) {
+  Kernel k(op, b);
+  Value *x = accumulated(k, b);
+  return scanSlices(k, b, x, b.like(x, 1), [&](ArrayRef<Value *> product, Value *slice, Value *) {
+    return Values{b.mul(product.front(), slice)};
+  });
+}
+
+/// The last of equal elements wins, and NaN beats any number.
+Values decodeCumulativeExtremum(OpReader &op, OnnxBuilder &b) {
+  Kernel k(op, b);
+  Value *x = comparable(b, k.self());
+  auto step = [&](ArrayRef<Value *> best, Value *slice, Value *position) -> Values {
+    Value *wins = b.op(k.name == "cummax" ? "GreaterOrEqual" : "LessOrEqual", {slice, best[0]});
+    wins = b.op("Or", {wins, b.op("Equal", {position, b.integer(0)})});
+    if (isFloat(x->element()))
+      wins = b.op("Or", {wins, b.op("IsNaN", {slice})});
+    return {b.op("Where", {wins, slice, best[0]}), b.op("Where", {wins, position, best[1]})};
+  };
+  return scanSlices(k, b, x, {b.like(x, 0), b.integer(0)}, step);
 }
 
 /// The p-norm over the last axis.
