@@ -289,7 +289,6 @@ NETWORK = [
             ([1, 1], None),
         )
     ),
-    ("upsample_bilinear2d.vec_out", IMAGE, None, False, [1.1, 2.0]),
     *each("_upsample_bilinear2d_aa.out", [IMAGE, [3, 4], False], [IMAGE, [12, 5], False]),
     *(
         ("grid_sampler_2d.out", IMAGE, f(2, 3, 4, 2) * 0.8, mode, padding, corners)

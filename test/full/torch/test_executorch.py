@@ -182,8 +182,9 @@ def test_operators_in_delegates(tools, backend):
     check(tools, Module(many_operators), (randn(1, 4, 5, 6), randn(5, 6)), backend)
 
 
-@pytest.mark.parametrize("factors", [(0.29, 1.5), (0.7, 0.58)])
-def test_upsampled_size_is_truncated_in_double_precision(tools, factors):
+@pytest.mark.parametrize("factors", [(0.29, 1.5), (0.7, 0.58), (1.005, 2.0)])
+def test_upsampled_sizes(tools, factors):
+    """Sizes are truncated in double precision, and an axis that keeps its size is copied."""
     module = nn.Upsample(scale_factor=factors, mode="bilinear")
     check(tools, module, (randn(1, 1, 100, 50),), "portable")
 
