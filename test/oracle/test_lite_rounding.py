@@ -1,4 +1,4 @@
-"""Quantised layers that ONNX Runtime's optimiser could make less exact than LiteRT's."""
+"""Operators that ONNX Runtime could compute less exactly than LiteRT."""
 
 import numpy as np
 
@@ -27,3 +27,9 @@ def test_dense_layer_keeps_its_weights(tools, d):
     table = options("FullyConnected", keep_num_dims=True)
     d.emit([x, *d.weights([32, 64], 0)], table, quant=d.grid(8))
     assert np.count_nonzero(step_errors(tools, d)) < 10
+
+
+@drawn("MAXIMUM MINIMUM", "i8", count=1)
+def test_large_integers_keep_their_order(tools, d):
+    d.emit([d.feed(d.rng.integers(-(2**32), 2**32, 64)) for _ in range(2)])
+    assert not step_errors(tools, d).any()

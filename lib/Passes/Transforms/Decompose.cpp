@@ -187,6 +187,17 @@ static Value *accumulate(Rewriter &r, const Node &node, Value *x) {
   return node.isOnnx("Mean") ? r.div(x, r.like(x, double(node.operands().size()))) : x;
 }
 
+static Value *extremum(Rewriter &r, bool isGreatest, Value *x, ArrayRef<Value *> others) {
+  for (Value *other : others)
+    if (other)
+      x = r.op("Where", {r.op(isGreatest ? "Less" : "Greater", {x, other}), other, x});
+  return x;
+}
+
+static Value *clamp(Rewriter &r, Value *x, Value *least, Value *greatest) {
+  return extremum(r, /*isGreatest=*/false, extremum(r, /*isGreatest=*/true, x, least), greatest);
+}
+
 static Value *castLike(Rewriter &r, const Node &node, Value *x) {
   ElementType element = node.operand(1)->element();
   if (element == ElementType::Unknown)
@@ -219,7 +230,12 @@ bool mg::decompose(Rewriter &r, Node &node) {
       {"Softsign", FORMULA(r.div(x, plus(r, r.op("Abs", {x}), 1)))},
       {"Swish", FORMULA(r.mul(x, r.op("Sigmoid", {times(r, x, node.attr("alpha").real())})))},
       {"Tan", FORMULA(r.div(r.op("Sin", {x}), r.op("Cos", {x})))}};
-  static const OpTable<Decomposition> forIntegers = {{"Ceil Floor Round", FORMULA(x)}};
+  static const OpTable<Decomposition> forIntegers = {
+      {"Ceil Floor Round", FORMULA(x)},
+      {"Clip", FORMULA(clamp(r, x, node.operand(1), node.operand(2)))},
+      {"Max Min", FORMULA(extremum(r, node.isOnnx("Max"), x, node.operands().drop_front()))},
+      {"Sign", FORMULA(clamp(r, x, isSignedInteger(x->element()) ? r.like(x, -1) : nullptr,
+                             r.like(x, 1)))}};
   static const OpTable<Decomposition> forAll = {
       {"CastLike", castLike},
       {"DepthToSpace SpaceToDepth", moveBlocks},

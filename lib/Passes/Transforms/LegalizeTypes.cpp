@@ -63,9 +63,21 @@ static bool fitsSchema(const Node &node, ArrayRef<Type> binding) {
                       [](const auto &pair) { return std::get<0>(pair).allows(std::get<1>(pair)); });
 }
 
+/// Where two i64 have equal upper halves, ONNX Runtime 1.26's vector code compares the lower halves
+/// as signed numbers. One element is no vector, and extents are too small for it to matter.
+static bool misorders(const Node &node, ArrayRef<Type> binding) {
+  static const OpTable<bool> orders = {{"Clip Max Min ReduceMax ReduceMin Sign", true}};
+  if (!orders.lookup(node) || binding.front().element() != ElementType::I64 ||
+      !node.graph().model().meta.get("source_format") || node.result()->contents())
+    return false;
+  return llvm::any_of(node.operands(), [](const Value *operand) {
+    return operand && !operand->type().numElements().is(1);
+  });
+}
+
 /// The runtime's casts around f16 are relied on, so that the model stays f16 for other hardware.
 static bool runsWell(const Node &node, ArrayRef<Type> binding) {
-  if (!fitsSchema(node, binding))
+  if (!fitsSchema(node, binding) || misorders(node, binding))
     return false;
   Support support = Target::oldest().support(node.op(), binding);
   if (support != Support::Expanded)
