@@ -227,6 +227,7 @@ INDEXING = [
         [IMAGE, [None, t([1, 2]), None, t([0, 3])], f(2, 1, 7)],
         [X, [mask(3, 4)], t(9.0)],
         [X, [t([1, 1, 0])], f(5), True],
+        [X, [t([False] * 3)], f(5), True],
         [X, [None, t([[1, -3], [-1, 3]]), t([-5, 0])], f(3, 1, 2), True],
     ),
     ("index_put_", X, [None, t([3, 0])], f(3, 2, 5)),

@@ -26,21 +26,20 @@ Value *mg::scatterRows(OnnxBuilder &b, Value *base, Value *rows, Value *updates,
 Value *mg::scatterAdd(OnnxBuilder &b, Value *base, Value *indices, Value *updates) {
   // ScatterND checks the operands, but has the race that scatterRows() avoids.
   Value *checked = b.op("ScatterND", {base, indices, updates}, {{"reduction", "add"}});
-  int64_t rank = b.rankOf(base);
+  int64_t listAxes = b.rankOf(indices) - 1;
   int64_t depth = b.requireStatic(indices->dim(-1), "the number of coordinates");
   if (b.failed() || depth == 0)
     return checked;
-  Value *grid = b.extents(base, 0, depth);
-  Value *coordinates = b.reshape(indices, {-1, depth});
+  auto asRows = [&](Value *value, int64_t axis) {
+    return b.op("Flatten", {value}, {{"axis", axis}});
+  };
+  Value *grid = b.slice(b.shapeOf(base), 0, 0, depth);
+  Value *coordinates = asRows(indices, listAxes);
   coordinates = b.op(
       "Where", {b.op("Less", {coordinates, b.integer(0)}), b.add(coordinates, grid), coordinates});
-  auto asRows = [&](Value *value, Value *count) {
-    return b.reshape(value, b.concat({count, b.extents(base, depth, rank)}, 0));
-  };
-  Value *sums =
-      scatterRows(b, asRows(base, b.op("ReduceProd", {grid})), linearize(b, coordinates, grid),
-                  asRows(updates, b.extent(coordinates, 0)), Combiner::Add);
-  return assumeShape(b, b.reshape(sums, b.shapeOf(base)), base->dims());
+  Value *rows = linearize(b, assumeShape(b, coordinates, {coordinates->dim(0), depth}), grid);
+  Value *sums = scatterRows(b, asRows(base, depth), rows, asRows(updates, listAxes), Combiner::Add);
+  return b.reshape(sums, b.shapeOf(base));
 }
 
 static double neutralValue(Combiner combiner, ElementType element) {

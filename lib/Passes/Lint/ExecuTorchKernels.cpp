@@ -16,8 +16,18 @@ static bool isSelectable(const Operator &op) {
   static constexpr StringLiteral libraries[] = {"aten", "dim_order_ops", "et_copy",
                                                 "quantized_decomposed"};
   static constexpr StringLiteral prims[] = {"_local_scalar_dense", "sym_numel", "sym_size.int"};
-  return op.schema && !op.schema->decoder.empty() && llvm::is_contained(libraries, op.dialect) &&
-         !llvm::is_contained(prims, op.name);
+  return op.schema && !op.schema->decoder.empty() && !op.schema->has(OpSchema::Nonstandard) &&
+         llvm::is_contained(libraries, op.dialect) && !llvm::is_contained(prims, op.name);
+}
+
+/// Whether no standard library has it, and the configuration gives it no schema.
+static bool isUnknownKernel(const Operator &op, const LintSettings &settings) {
+  if (!op.schema)
+    return op.dialect != "vulkan" && !op.dialect.starts_with("coreml");
+  return op.schema->has(OpSchema::Nonstandard) &&
+         llvm::none_of(settings.customDialects, [&](const Dialect &dialect) {
+           return dialect.name == op.dialect && dialect.find(op.name);
+         });
 }
 
 static void checkKernels(const Model &model, LintContext &lint) {
@@ -25,9 +35,8 @@ static void checkKernels(const Model &model, LintContext &lint) {
     return;
   const LintSettings &settings = lint.settings();
   for (const Operator *op : model.operators()) {
-    bool isUnknown = op->schema ? op->schema->has(OpSchema::Nonstandard)
-                                : op->dialect != "vulkan" && !op->dialect.starts_with("coreml");
-    bool needsSelection = !isUnknown && settings.selectedKernels && isSelectable(*op);
+    bool isUnknown = isUnknownKernel(*op, settings);
+    bool needsSelection = settings.selectedKernels && isSelectable(*op);
     if (!(isUnknown || needsSelection) || lint.nodesOf(*op).empty())
       continue;
     const Node &call = *lint.nodesOf(*op).front();

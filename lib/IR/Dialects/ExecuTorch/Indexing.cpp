@@ -5,7 +5,6 @@
 #include "modelgraph/IR/Specs/Arithmetic.h"
 #include "modelgraph/IR/Specs/Checks.h"
 #include "modelgraph/IR/Specs/Indexing.h"
-#include "modelgraph/IR/Specs/Layout.h"
 #include "modelgraph/IR/Specs/Placement.h"
 #include "modelgraph/IR/Specs/Segments.h"
 #include "modelgraph/IR/Specs/Slicing.h"

@@ -5,7 +5,6 @@
 #include "modelgraph/IR/Specs/Checks.h"
 #include "modelgraph/IR/Specs/Complex.h"
 #include "modelgraph/IR/Specs/Padding.h"
-#include "modelgraph/IR/Specs/Placement.h"
 #include "modelgraph/IR/Specs/Rearrange.h"
 #include "modelgraph/IR/Specs/Slicing.h"
 #include "modelgraph/Support/Limits.h"
