@@ -147,11 +147,12 @@ def test_switch_layer(tools, returns):
 
 
 @pytest.mark.parametrize("reserved", [0, 2])
-def test_tensor_lists_in_a_loop(tools, reserved):
+@pytest.mark.parametrize("item_shape", [[3], [-1], -1, np.zeros(0, "i4")], ids=str)
+def test_tensor_lists_in_a_loop(tools, reserved, item_shape):
     model, x, count = start()
     main = model.main
     rows = main.op("TensorListFromTensor", x, [3], out=LIST, element_dtype=43)
-    empty = main.op("TensorListReserve", [3], reserved, out=LIST, element_dtype=43)
+    empty = main.op("TensorListReserve", item_shape, reserved, out=LIST, element_dtype=43)
 
     def copy(body, rows, squares, index, limit):
         row = body.op("TensorListGetItem", rows, index, [3], element_dtype=43)
@@ -164,7 +165,13 @@ def test_tensor_lists_in_a_loop(tools, reserved):
     def reference(x, count):
         return [np.concatenate([x[:count] ** 2, np.zeros_like(x[count:reserved])])]
 
-    check(tools, model, reference, [1, 2])
+    # Items that are never set have a shape only if the list states one.
+    check(
+        tools,
+        model,
+        reference,
+        [1, 2] if isinstance(item_shape, list) and -1 not in item_shape else [2],
+    )
 
 
 def test_loop_with_two_exits_is_refused_but_not_blamed(tools):

@@ -18,8 +18,14 @@ Values decodeListReserve(OpReader &op, OnnxBuilder &b) {
   if (b.failed())
     return {};
   Value *count = b.op("Max", {intVector(op, b, "count"), b.ints(0)});
-  Value *shape = b.concat({count, b.op("Abs", {intVector(op, b, "item_shape")})}, 0);
-  return {toList(b, b.fill(element, 0, shape))};
+  Value *itemShape = intVector(op, b, "item_shape");
+  Value *rows = b.fill(element, 0, b.concat({count, b.op("Abs", {itemShape})}, 0));
+  Value *list = toList(b, rows);
+  if (itemShape->dim(0).valueOr(1) > 0 && op.stored("item_shape")->rank() != 0)
+    return {list};
+  // The rank of the items is unknown too. ONNX gives the result of a Loop the item shape that the
+  // list started with, unless that has held an item of another rank.
+  return {b.op("SequenceErase", {b.op("SequenceInsert", {list, rows})})};
 }
 
 Values decodeListGetItem(OpReader &op, OnnxBuilder &b) {
