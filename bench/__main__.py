@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import argparse
+import itertools
 import os
 import shutil
 import statistics
 import subprocess
 import sys
+from collections.abc import Callable, Sequence
 from functools import partial
 from importlib.metadata import version
 from pathlib import Path
@@ -15,10 +17,12 @@ from pathlib import Path
 import onnx
 
 from bench import models
+from bench.encodings import ENCODINGS
 from bench.measure import Command, Table, call_seconds, mib, private_bytes, seconds
 from modelgraph import check
 
 CHECKER = "import onnx, sys; onnx.checker.check_model(sys.argv[1], full_check=True)"
+TOOLS = "mglint", "mgconvert", "mgopt", "mginfo", "mgdiff"
 LAYER_BYTES = 4 * models.WIDE**2
 
 
@@ -36,6 +40,41 @@ class Bench:
 
     def time(self, command: Command) -> float:
         return seconds(command, prepare=["rm", "-f", self.output] if self.output in command else ())
+
+    def as_onnx(self, model: Path) -> Path:
+        """What a peer that reads only ONNX is given."""
+        subprocess.run(self.tool("mgconvert", model), capture_output=True, check=True)
+        return self.output.replace(self.inputs.folder / "peer.onnx")
+
+    def networks(self) -> list[Path]:
+        command = [self.args.tf2onnx_python, Path(__file__).with_name("keras_models.py")]
+        folder = self.inputs.make(
+            "keras", lambda path: subprocess.run([*command, path], capture_output=True, check=True)
+        )
+        return [*sorted(folder.iterdir()), *self.args.tflite]
+
+    def real(self) -> None:
+        lite = next(model for model in self.networks() if model.stem == "mobilenet-v2-int8")
+        sources = {
+            "tflite": lite,
+            "onnx": self.inputs.make(
+                f"{lite.stem}.onnx", lambda path: self.as_onnx(lite).rename(path)
+            ),
+        }
+        encoded = [
+            self.encoded(sources[source], suffix) for suffix, (source, _) in ENCODINGS.items()
+        ]
+        small = {model.name: model for model in sources.values()} | {
+            str(model): model for model in self.args.real
+        }
+
+        self.table.start("Lint a real network, whole process", "mglint", "onnx.checker")
+        for name, model in small.items():
+            peer = self.time([sys.executable, "-c", CHECKER, self.as_onnx(model)])
+            self.table.faster(name, self.time(self.tool("mglint", model)), peer, 50)
+        self.table.start_times("A real network through each tool", TOOLS)
+        for name, model in (small | {model.name: model for model in encoded}).items():
+            self.table.times(name, [self.time(self.tool(tool, model)) for tool in TOOLS])
 
     def lint(self) -> None:
         self.table.start("Lint a small model, whole process", "mglint", "onnx.checker")
@@ -60,6 +99,11 @@ class Bench:
         self.table.faster(
             "a chain, .onnx", self.time(self.tool("mglint", chain)), checker(chain), 10
         )
+        quantized = self.inputs.shaped(models.lite_quantized, 100_000, "tflite")
+        peer = checker(self.as_onnx(quantized))
+        self.table.faster(
+            "int8 convolutions, .tflite", self.time(self.tool("mglint", quantized)), peer, 10
+        )
         peer = checker(self.inputs.graph("onnx", 100_000))
         for suffix in self.formats:
             self.table.faster(
@@ -78,30 +122,33 @@ class Bench:
             )
 
         self.table.start("Convert a weight-heavy model", "mgconvert", "cp")
-        transposed = self.inputs.shaped(models.lite_convolutions, 16, "tflite")
-        for name, model in [*heavy.items(), ("256 MiB to transpose, .tflite", transposed)]:
+        for name, model in (heavy | self.rewritten()).items():
             peer = self.time(["cp", "--reflink=never", model, self.output])
             self.table.within(
-                name,
-                self.time(self.tool("mgconvert", model)),
-                peer,
-                4 if model == transposed else 2,
+                name, self.time(self.tool("mgconvert", model)), peer, 2 if name in heavy else 4
             )
+
+    def rewritten(self) -> dict[str, Path]:
+        return {
+            "256 MiB to transpose, .tflite": self.inputs.shaped(
+                models.lite_convolutions, 16, "tflite"
+            ),
+            "256 MiB of int4 to transpose, .tflite": self.inputs.shaped(
+                models.lite_nibbles, 16, "tflite"
+            ),
+        }
 
     def memory(self) -> None:
         self.table.start("Private memory", "Peak", "Allowance")
-        cases = [
-            (
-                "256 MiB to transpose, .tflite",
-                self.inputs.shaped(models.lite_convolutions, 16, "tflite"),
-                LAYER_BYTES,
-            )
-        ]
+        cases = [(name, model, LAYER_BYTES) for name, model in self.rewritten().items()]
+        quantized = self.inputs.shaped(models.lite_quantized, 100_000, "tflite")
+        cases.append(("100,000 int8 nodes, .tflite", quantized, 1024 * 100_000))
         for suffix in self.formats:
             cases.append((f"256 MiB, .{suffix}", self.inputs.heavy(suffix, 16), 0))
-            cases.append(
-                (f"100,000 nodes, .{suffix}", self.inputs.graph(suffix, 100_000), 1024 * 100_000)
-            )
+            cases += [
+                (f"{size:,} nodes, .{suffix}", self.inputs.graph(suffix, size), 1024 * size)
+                for size in self.args.nodes
+            ]
         for name, model, extra in cases:
             for tool in "mglint", "mgconvert":
                 self.table.within(
@@ -110,14 +157,9 @@ class Bench:
 
     def tf2onnx(self) -> None:
         python = self.args.tf2onnx_python
-        script = Path(__file__).with_name("keras_models.py")
-        folder = self.inputs.make(
-            "keras",
-            lambda path: subprocess.run([python, script, path], capture_output=True, check=True),
-        )
         converted = {}
         self.table.start("Convert a real network, whole process", "mgconvert", "tf2onnx")
-        for index, model in enumerate([*sorted(folder.iterdir()), *self.args.tflite]):
+        for index, model in enumerate(self.networks()):
             ours, theirs = (
                 self.inputs.folder / f"{side}-{index}.onnx" for side in ("ours", "theirs")
             )
@@ -147,38 +189,51 @@ class Bench:
             self.table.within(f"{model.stem}, Transpose nodes", own, other, 1, str)
 
     def scaling(self) -> None:
-        size = self.args.nodes
-        sizes = size // 10, size
-        pairs = {}
+        series: dict[str, dict[str, Path]] = {}
+
+        def add(kind: str, make: Callable[[int], Path], sizes: Sequence[int]) -> None:
+            series[kind] = {f"{size:,} nodes": make(size) for size in [sizes[0] // 10, *sizes]}
+
+        sizes = self.args.nodes
         for suffix in self.formats:
-            pairs[f"{size:,} nodes, .{suffix}"] = [self.inputs.graph(suffix, n) for n in sizes]
-            pairs[f"320 MiB, .{suffix}"] = [self.inputs.heavy(suffix, n) for n in (2, 20)]
+            add(f".{suffix}", partial(self.inputs.graph, suffix), sizes)
+            series[f"weights, .{suffix}"] = {
+                f"{16 * n} MiB": self.inputs.heavy(suffix, n) for n in (2, 20)
+            }
         for name, generator in models.SHAPES.items():
-            pairs[f"{size:,} nodes, {name}"] = [self.inputs.shaped(generator, n) for n in sizes]
-        for suffix in "mgir", "textproto", "json", "onnxtxt":
-            pairs[f"{size:,} nodes, .{suffix}"] = [
-                self.encoded(self.inputs.graph("onnx", n), suffix) for n in sizes
-            ]
+            add(name, partial(self.inputs.shaped, generator), sizes)
+        # These take minutes to generate at the larger sizes.
+        add(
+            "int8, .tflite",
+            partial(self.inputs.shaped, models.lite_quantized, suffix="tflite"),
+            sizes[:1],
+        )
+        for suffix in ENCODINGS:
+            add(f".{suffix}", partial(self.encoded_graph, suffix), sizes[:1])
 
         self.table.start("Ten times the size", "Time", "At a tenth")
-        for name, (small, large) in pairs.items():
-            for tool in "mglint", "mgconvert", "mgopt", "mginfo", "mgdiff":
-                options = ["--optimize"] if tool == "mgconvert" and "transposes" in name else []
-                times = [self.time(self.tool(tool, model, *options)) for model in (large, small)]
-                self.table.within(f"{tool}, {name}", times[0], times[1], 12)
-        times = [self.time(self.tool("mglint", self.folder_of(count))) for count in (1000, 100)]
-        self.table.within("mglint, a folder of 1,000 models", times[0], times[1], 12)
+        for (kind, inputs), tool in itertools.product(series.items(), TOOLS):
+            options = ["--optimize"] if (kind, tool) == ("transposes", "mgconvert") else []
+            times = [
+                (size, self.time(self.tool(tool, model, *options)))
+                for size, model in inputs.items()
+            ]
+            for (_, small), (size, large) in itertools.pairwise(times):
+                self.table.within(f"{tool}, {size}, {kind}", large, small, 12)
+        small, large = (
+            self.time(self.tool("mglint", self.folder_of(count))) for count in (100, 1000)
+        )
+        self.table.within("mglint, a folder of 1,000 models", large, small, 12)
 
     def encoded(self, model: Path, suffix: str) -> Path:
-        def write(path: Path) -> None:
-            if suffix == "mgir":
-                path.write_bytes(
-                    subprocess.check_output(self.tool("mgopt", model, "--full-weights"))
-                )
-            else:
-                onnx.save(onnx.load(model), path)
+        _, write = ENCODINGS[suffix]
+        return self.inputs.make(
+            f"{model.stem}.{suffix}", lambda path: write(model, path, self.args.bin)
+        )
 
-        return self.inputs.make(f"{model.stem}.{suffix}", write)
+    def encoded_graph(self, suffix: str, nodes: int) -> Path:
+        source, _ = ENCODINGS[suffix]
+        return self.encoded(self.inputs.graph(source, nodes), suffix)
 
     def folder_of(self, count: int) -> Path:
         def write(folder: Path) -> None:
@@ -191,14 +246,19 @@ class Bench:
 
 
 def main() -> None:
-    groups = ["lint", "weights", "memory", "tf2onnx", "scaling"]
+    groups = ["real", "lint", "weights", "memory", "tf2onnx", "scaling"]
     parser = argparse.ArgumentParser("bench", description=__doc__)
     parser.add_argument("--only", nargs="+", choices=groups, default=groups)
     parser.add_argument("--formats", nargs="+", choices=list(models.LAYERS))
     parser.add_argument("--bin", type=Path, required=True, help="the folder of the tools")
     parser.add_argument("--tf2onnx-python", type=Path, help="a Python that has tf2onnx")
     parser.add_argument("--tflite", type=Path, nargs="+", default=[], help="more real networks")
-    parser.add_argument("--nodes", type=int, default=100_000, help="the larger size when scaling")
+    parser.add_argument(
+        "--real", type=Path, nargs="+", default=[], help="small ones, in any format"
+    )
+    parser.add_argument(
+        "--nodes", type=int, nargs="+", default=[100_000, 1_000_000], help="each ten times the last"
+    )
     args = parser.parse_args()
 
     processor = Path("/proc/cpuinfo").read_text().partition("model name\t: ")[2].split("\n")[0]

@@ -74,6 +74,13 @@ class Table:
             f"\n### {title}\n\n| Input | {ours} | {peer} | Ratio | Target |\n|---|--:|--:|--:|---|"
         )
 
+    def start_times(self, title: str, columns: Sequence[str]) -> None:
+        print(f"\n### {title}\n\n| Input | {' | '.join(columns)} |\n|---|{'--:|' * len(columns)}")
+
+    def times(self, name: str, durations: Sequence[float]) -> None:
+        """A row without a target."""
+        print(f"| {name} | {' | '.join(map(ms, durations))} |", flush=True)
+
     def faster(self, name: str, ours: float, peer: float, target: float) -> None:
         ratio = peer / ours
         self._row(name, ms(ours), ms(peer), f"{ratio:.1f}x faster", f"{target:g}x", ratio >= target)

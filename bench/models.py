@@ -118,6 +118,43 @@ def lite_convolutions(path: Path, layers: int) -> None:
     model.save(path)
 
 
+def lite_nibbles(path: Path, layers: int) -> None:
+    """Every filter has four bits to an element, and has to be transposed. Each takes 16 MiB."""
+    model = lite.Model()
+    graph, width = model.main, 1932
+    shape = [1, 8, 8, width]
+    x = graph.input(shape)
+    for _ in range(layers):
+        data = RANDOM.bytes(9 * width * width // 2)
+        packed = graph.tensor([width, 3, 3, width], "INT4", lite.Quant(0.01), data=data)
+        table = lite.options("Conv2D", stride_h=1, stride_w=1)
+        x = graph.op("CONV_2D", [x, packed, graph.const(weights(width))], table=table, shape=shape)
+    graph.outputs(x)
+    model.save(path)
+
+
+def lite_quantized(path: Path, size: int) -> None:
+    """Residual int8 convolutions, each of which becomes eight ONNX nodes before any pass."""
+    model = lite.Model()
+    graph, shape = model.main, [1, 8, 8, NARROW]
+    table = lite.options("Conv2D", stride_h=1, stride_w=1, fused_activation_function=lite.RELU)
+    x = graph.input(shape, "i1", lite.Quant(0.05))
+    for _ in range(size // 2):
+        scales = RANDOM.uniform(0.001, 0.01, NARROW)
+        steps = RANDOM.integers(-127, 128, (NARROW, 1, 1, NARROW))
+        offsets = RANDOM.integers(-999, 999, NARROW)
+        operands = [
+            x,
+            graph.const(steps, "i1", lite.Quant(scales)),
+            graph.const(offsets, "i4", lite.Quant(0.05 * scales)),
+        ]
+        quant = lite.Quant(RANDOM.uniform(0.01, 0.1), -128)
+        y = graph.op("CONV_2D", operands, "i1", table, shape=shape, quant=quant)
+        x = graph.op("ADD", [x, y], "i1", shape=shape, quant=lite.Quant(0.05))
+    graph.outputs(x)
+    model.save(path)
+
+
 def chain(path: Path, size: int) -> None:
     """The cheapest graph for onnx.checker: no weights and short names."""
     names = ["x", *(f"v{index}" for index in range(size))]
@@ -157,14 +194,15 @@ def transposes(path: Path, size: int) -> None:
 
 
 def nesting(path: Path, size: int) -> None:
-    """Branches nested size / 4000 deep, with 4000 nodes at each level."""
+    """Branches nested up to 25 deep, which protobuf can still write."""
 
     def branch(nodes: list[Any]) -> Any:
         result = helper.make_tensor_value_info(nodes[-1].output[0], onnx.TensorProto.FLOAT, [1])
         return helper.make_graph(nodes, result.name, [], [result])
 
     nodes = [helper.make_node("Abs", ["x"], ["leaf"])]
-    for level in range(max(size // 4000, 1)):
+    depth = min(max(size // 4000, 1), 25)
+    for level in range(depth):
         other = branch([helper.make_node("Neg", ["x"], [f"else{level}"])])
         nodes = [
             helper.make_node(
@@ -172,7 +210,8 @@ def nesting(path: Path, size: int) -> None:
             )
         ]
         nodes += [
-            helper.make_node("Tanh", [f"v{level}_{i}"], [f"v{level}_{i + 1}"]) for i in range(4000)
+            helper.make_node("Tanh", [f"v{level}_{i}"], [f"v{level}_{i + 1}"])
+            for i in range(size // depth)
         ]
     save_onnx(path, [helper.make_node("IsNaN", ["x"], ["flag"]), *nodes], [], [1])
 
