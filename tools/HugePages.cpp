@@ -20,6 +20,9 @@ static constexpr size_t largeBlock = hugePage / 2;
 // memory.
 [[maybe_unused]] static const int returnsLargeBlocks = ::mallopt(M_MMAP_THRESHOLD, largeBlock);
 
+// Merging fast bins takes a sixth of the time for a model in a text encoding.
+[[maybe_unused]] static const int hasNoFastBins = ::mallopt(M_MXFAST, 0);
+
 static void *allocate(size_t size, size_t alignment) {
   bool isLarge = size >= largeBlock && size < SIZE_MAX / 2;
   if (isLarge)

@@ -47,8 +47,8 @@ static size_t printableLength(StringRef text) {
 
 void mg::writeEscaped(raw_ostream &out, StringRef text, StringRef reserved) {
   while (!text.empty()) {
-    StringRef plain =
-        text.take_while([&](char c) { return llvm::isPrint(c) && !reserved.contains(c); });
+    StringRef plain = text.take_while(
+        [&](char c) { return llvm::isPrint(c) && !llvm::is_contained(reserved, c); });
     out << plain;
     text = text.drop_front(plain.size());
     if (text.empty())

@@ -14,6 +14,9 @@ using namespace mg;
 using Topic = Difference::Topic;
 using Kind = Difference::Kind;
 
+/// What a difference is about. It is spelt out only if there is one.
+using Subject = function_ref<std::string()>;
+
 namespace {
 
 class Differ {
@@ -28,13 +31,13 @@ private:
     differences.push_back({topic, kind, format(pattern, args...)});
   }
   void compareOpsets(ArrayRef<Opset> before, ArrayRef<Opset> after);
-  void compareTables(Topic topic, StringRef subject, Attrs before, Attrs after,
+  void compareTables(Topic topic, Subject subject, Attrs before, Attrs after,
                      const Node *node = nullptr);
   void comparePorts(StringRef role, const Graph &graph, ArrayRef<Value *> before,
                     ArrayRef<Value *> after);
   void compareGraphs(const Graph &before, const Graph &after);
   void compareNodes(const Node &before, const Node &after);
-  void compareSources(const std::string &subject, const Value *before, const Value *after);
+  void compareSources(Subject subject, const Value *before, const Value *after);
   void compareUnused(const Graph &before, const Graph &after);
   bool areTwins(const Value *a, const Value *b, unsigned &stepsLeft);
   /// Each returns how the two differ, or empty.
@@ -101,19 +104,22 @@ static std::string measureChange(const Tensor &before, const Tensor &after) {
   return text;
 }
 
+/// The symbols of two models are equal only by their names.
+static bool isSpeltDifferently(Type a, Type b) { return a != b && toString(a) != toString(b); }
+
 std::string Differ::compare(const Tensor *before, const Tensor *after) {
   if (!before || !after)
     return before == after ? "" : before ? "it is no longer stored" : "it is now stored";
-  if (toString(before->type()) != toString(after->type()))
+  if (isSpeltDifferently(before->type(), after->type()))
     return format("{} -> {}", before->type(), after->type());
   std::string change =
       matching.digestOf(*before) == matching.digestOf(*after) ? "" : measureChange(*before, *after);
   std::string quantization = compare(before->type(), after->type());
-  return format("{}{}{}", change, change.empty() || quantization.empty() ? "" : "; ", quantization);
+  return change + (change.empty() || quantization.empty() ? "" : "; ") + quantization;
 }
 
 std::string Differ::compare(Type before, Type after) {
-  if (toString(before) != toString(after))
+  if (isSpeltDifferently(before, after))
     return format("{} -> {}", before, after);
   const Quantization *old = before.quantization();
   const Quantization *now = after.quantization();
@@ -168,7 +174,7 @@ std::string Differ::compare(const Attribute &before, const Attribute &after) {
                                                      : format("{} -> {}", from, to);
 }
 
-void Differ::compareTables(Topic topic, StringRef subject, Attrs before, Attrs after,
+void Differ::compareTables(Topic topic, Subject subject, Attrs before, Attrs after,
                            const Node *node) {
   llvm::SmallMapVector<StringRef, std::array<Attribute, 2>, 8> entries;
   for (auto [side, table] : {std::pair(0, before), {1, after}})
@@ -182,7 +188,7 @@ void Differ::compareTables(Topic topic, StringRef subject, Attrs before, Attrs a
     Attribute from = values[0] || !known ? values[0] : known->defaultValue;
     Attribute to = values[1] || !known ? values[1] : known->defaultValue;
     if (std::string change = compare(from, to); !change.empty())
-      add(from.tensor() ? Topic::Weights : topic, Kind::Changed, "{} {}: {}", subject, name,
+      add(from.tensor() ? Topic::Weights : topic, Kind::Changed, "{} {}: {}", subject(), name,
           change);
   }
 }
@@ -224,7 +230,7 @@ bool Differ::areTwins(const Value *a, const Value *b, unsigned &stepsLeft) {
 }
 
 /// Reports where an operand or output now comes from, unless an added or removed node tells that.
-void Differ::compareSources(const std::string &subject, const Value *before, const Value *after) {
+void Differ::compareSources(Subject subject, const Value *before, const Value *after) {
   before = resolveCapture(before);
   after = resolveCapture(after);
   if (before && after && before->kind() == after->kind() && !before->definingNode()) {
@@ -236,7 +242,7 @@ void Differ::compareSources(const std::string &subject, const Value *before, con
       if (change.empty() && before->kind() == Value::Kind::State)
         change = compare(before->declaredType(), after->declaredType());
       if (!change.empty())
-        add(Topic::Weights, Kind::Changed, "{} ({}): {}", describe(*after), subject, change);
+        add(Topic::Weights, Kind::Changed, "{} ({}): {}", describe(*after), subject(), change);
       return;
     }
   }
@@ -248,22 +254,22 @@ void Differ::compareSources(const std::string &subject, const Value *before, con
     return value && value->definingNode() && !matching.partnerOf(*value->definingNode());
   };
   if (!isReported(before) && !isReported(after))
-    add(Topic::Operators, Kind::Changed, "{}: {} -> {}", subject,
+    add(Topic::Operators, Kind::Changed, "{}: {} -> {}", subject(),
         before ? describe(*before) : "none", after ? describe(*after) : "none");
 }
 
 void Differ::compareNodes(const Node &before, const Node &after) {
-  std::string subject = describeNode(after);
+  auto subject = [&] { return describeNode(after); };
   compareTables(Topic::Attributes, subject, before.attrs(), after.attrs(), &before);
   for (StringRef key : {"callee", "delegate"})
     if (std::string change = compare(before.meta.get(key), after.meta.get(key)); !change.empty())
-      add(Topic::Operators, Kind::Changed, "{} {}: {}", subject, key, change);
+      add(Topic::Operators, Kind::Changed, "{} {}: {}", subject(), key, change);
   for (size_t index = 0; index < std::max(before.operands().size(), after.operands().size());
        ++index)
-    compareSources(format("operand {} of {}", index, subject), before.operand(index),
-                   after.operand(index));
+    compareSources([&] { return format("operand {} of {}", index, subject()); },
+                   before.operand(index), after.operand(index));
   if (before.results().size() != after.results().size())
-    add(Topic::Operators, Kind::Changed, "{}: {} -> {}", subject,
+    add(Topic::Operators, Kind::Changed, "{}: {} -> {}", subject(),
         plural(before.results().size(), "result"), after.results().size());
 
   // Stored shapes follow from the rest, but a native result's elements and scale do not.
@@ -273,7 +279,7 @@ void Differ::compareNodes(const Node &before, const Node &after) {
     std::string change =
         compare(from->declaredType().withShapeOf({}), to->declaredType().withShapeOf({}));
     if (!change.empty())
-      add(Topic::Attributes, Kind::Changed, "{} result: {}", subject, change);
+      add(Topic::Attributes, Kind::Changed, "{} result: {}", subject(), change);
   }
 }
 
@@ -294,7 +300,7 @@ void Differ::comparePorts(StringRef role, const Graph &graph, ArrayRef<Value *> 
       continue;
     }
     if (role == "output")
-      compareSources(subject, old, now);
+      compareSources([&] { return subject; }, old, now);
     else if (std::string change = compare(old->initialValue(), now->initialValue());
              !change.empty())
       add(Topic::Weights, Kind::Changed, "default of {}: {}", subject, change);
@@ -337,7 +343,8 @@ void Differ::compareGraphs(const Graph &before, const Graph &after) {
     });
     return entries;
   };
-  compareTables(Topic::Model, format("graph '{}'", after.name), facts(before), facts(after));
+  compareTables(
+      Topic::Model, [&] { return format("graph '{}'", after.name); }, facts(before), facts(after));
   comparePorts("input", after, before.inputs(), after.inputs());
   for (const Node &node : before.nodes())
     if (!matching.partnerOf(node))
@@ -360,8 +367,9 @@ std::vector<Difference> Differ::run(const Model &before, const Model &after) {
   if (oldVersion != 0 && newVersion != 0 && oldVersion != newVersion)
     add(Topic::Model, Kind::Changed, "IR version: {} -> {}", oldVersion, newVersion);
   compareOpsets(before.opsets, after.opsets);
-  compareTables(Topic::Model, "metadata", before.meta.get("metadata").dict(),
-                after.meta.get("metadata").dict());
+  compareTables(
+      Topic::Model, [] { return "metadata"; }, before.meta.get("metadata").dict(),
+      after.meta.get("metadata").dict());
 
   // Bodies are paired by the nodes that run them, and the other graphs by name.
   llvm::DenseSet<const Graph *> compared;

@@ -1,8 +1,7 @@
 #include "Lint/Analyses.h"
 
+#include "modelgraph/Support/HashedName.h"
 #include "modelgraph/Support/Limits.h"
-
-#include "llvm/Support/xxhash.h"
 
 using namespace mg;
 using namespace mg::lint;
@@ -22,17 +21,18 @@ public:
   void add(const T &item) {
     if (item.name.empty())
       return;
-    uint32_t slot = llvm::xxh3_64bits(item.name) & mask;
+    uint32_t slot = hashed(item.name).hash() & mask;
     (once[slot] ? twice : once)[slot] = true;
     items.push_back(&item);
     slots.push_back(slot);
   }
 
   void finish(std::vector<std::pair<const T *, const T *>> &repeats) const {
-    llvm::DenseMap<StringRef, const T *> firsts;
+    llvm::DenseMap<HashedName, const T *> firsts;
     for (size_t index = 0; index < items.size(); ++index)
       if (twice[slots[index]])
-        if (auto [first, isNew] = firsts.try_emplace(items[index]->name, items[index]); !isNew)
+        if (auto [first, isNew] = firsts.try_emplace(hashed(items[index]->name), items[index]);
+            !isNew)
           repeats.emplace_back(first->second, items[index]);
   }
 

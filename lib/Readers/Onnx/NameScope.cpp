@@ -3,8 +3,7 @@
 using namespace mg;
 
 std::pair<NameScope::Entry *, bool> NameScope::insert(Entry entry) {
-  auto [found, isNew] =
-      values.insert_as({entry, {}}, llvm::CachedHashStringRef(entry.value->name, entry.hash));
+  auto [found, isNew] = values.insert_as({entry, {}}, HashedName(entry.value->name, entry.hash));
   return {&found->getFirst(), isNew};
 }
 
@@ -18,7 +17,7 @@ void NameScope::announce(ArrayRef<Value *> created) {
     for (Value *value : created.take_front(batchSize)) {
       if (!value)
         continue;
-      batch.push_back({value, hashOf(value->name)});
+      batch.push_back({value, hashed(value->name).hash()});
       if (buckets)
         __builtin_prefetch(buckets + (batch.back().hash & mask));
     }

@@ -1,11 +1,10 @@
 #pragma once
 
 #include "Onnx/ProtoDecoder.h"
+#include "modelgraph/Support/HashedName.h"
 
-#include "llvm/ADT/CachedHashString.h"
 #include "llvm/ADT/DenseSet.h"
 #include "llvm/ADT/MapVector.h"
-#include "llvm/Support/xxhash.h"
 
 namespace mg {
 
@@ -23,7 +22,7 @@ public:
   /// From now on its name means \p value.
   void bind(Value *value);
   Value *findLocal(StringRef name) const {
-    auto entry = values.find_as(llvm::CachedHashStringRef(name, hashOf(name)));
+    auto entry = values.find_as(hashed(name));
     return entry == values.end() ? nullptr : entry->getFirst().value;
   }
   /// What a use of the name means: the innermost value that is defined by now, else one that will
@@ -49,16 +48,17 @@ private:
     static Entry getEmptyKey() { return {nullptr, 0}; }
     static Entry getTombstoneKey() { return {nullptr, 1}; }
     static unsigned getHashValue(Entry entry) { return entry.hash; }
-    static unsigned getHashValue(llvm::CachedHashStringRef name) { return name.hash(); }
+    static unsigned getHashValue(HashedName name) { return name.hash(); }
     static bool isEqual(Entry a, Entry b) { return a.value == b.value && a.hash == b.hash; }
-    static bool isEqual(llvm::CachedHashStringRef name, Entry entry) {
+    static bool isEqual(HashedName name, Entry entry) {
       return name.hash() == entry.hash && entry.value && entry.value->name == name.val();
     }
   };
-  static uint32_t hashOf(StringRef name) { return llvm::xxh3_64bits(name); }
   /// Returns the entry for the value's name, and whether it is new.
   std::pair<Entry *, bool> insert(Entry entry);
-  std::pair<Entry *, bool> insert(Value *value) { return insert({value, hashOf(value->name)}); }
+  std::pair<Entry *, bool> insert(Value *value) {
+    return insert({value, hashed(value->name).hash()});
+  }
   void declare(Value &value, const ValueInfo &info, std::optional<size_t> output);
 
   NameScope *parent;

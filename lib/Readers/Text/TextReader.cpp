@@ -3,6 +3,7 @@
 #include "Text/LiteralParser.h"
 
 #include "modelgraph/Readers/Reader.h"
+#include "modelgraph/Support/HashedName.h"
 #include "modelgraph/Support/Limits.h"
 #include "modelgraph/Support/Text.h"
 
@@ -39,7 +40,7 @@ private:
 
   llvm::SetVector<Graph *, std::vector<Graph *>> definedGraphs;
   Graph *graph = nullptr;
-  llvm::DenseMap<Symbol, Binding> scope;
+  llvm::DenseMap<std::pair<HashedName, uint64_t>, Binding> scope;
 };
 
 } // namespace
@@ -47,7 +48,7 @@ private:
 Parser::Binding &Parser::parseBinding() {
   TextPosition where = position();
   Symbol symbol = parseSymbol("%");
-  Binding &binding = scope[symbol];
+  Binding &binding = scope[{hashed(symbol.first), symbol.second}];
   if (!binding.value) {
     binding.value = graph->createValue(symbol.first);
     binding.value->position = where;
@@ -197,13 +198,14 @@ void Parser::parseGraph() {
     list(")", [&] { parseParameter(/*isCapture=*/true); });
   }
   expect("->");
-  graph->setOutputs(parseUses());
+  Values outputs = parseUses();
   graph->opsets = parseOpsets();
   graph->meta = parseMeta();
   expect("{");
   while (!atEnd() && peek() != '}')
     parseStatement();
   expect("}");
+  graph->setOutputs(outputs);
 }
 
 void Parser::parseModel() {

@@ -10,9 +10,9 @@ using namespace mg;
 
 StringRef OnnxNames::Namespace::invent(StringRef stem, llvm::BumpPtrAllocator &arena) {
   // The last underscore tells the stem from the count, so two stems never give one name.
-  for (unsigned &count = counts[keyOf(stem)];;) {
+  for (unsigned &count = counts[hashed(stem)];;) {
     llvm::SmallString<128> name = {stem, "_", std::to_string(++count)};
-    if (!taken.contains(keyOf(name)))
+    if (!taken.contains(hashed(name)))
       return name.str().copy(arena);
   }
 }

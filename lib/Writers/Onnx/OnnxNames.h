@@ -1,12 +1,11 @@
 #pragma once
 
 #include "modelgraph/IR/Model.h"
+#include "modelgraph/Support/HashedName.h"
 
-#include "llvm/ADT/CachedHashString.h"
 #include "llvm/ADT/DenseMap.h"
 #include "llvm/ADT/DenseSet.h"
 #include "llvm/Support/Allocator.h"
-#include "llvm/Support/xxhash.h"
 
 namespace mg {
 
@@ -28,17 +27,13 @@ private:
   class Namespace {
   public:
     /// False if the name is in use.
-    bool claim(StringRef name) { return !name.empty() && taken.insert(keyOf(name)).second; }
+    bool claim(StringRef name) { return !name.empty() && taken.insert(hashed(name)).second; }
     /// A name that was neither claimed nor invented before. It stays free to claim.
     StringRef invent(StringRef stem, llvm::BumpPtrAllocator &arena);
 
   private:
-    static llvm::CachedHashStringRef keyOf(StringRef name) {
-      return {name, uint32_t(llvm::xxh3_64bits(name))};
-    }
-
-    llvm::DenseSet<llvm::CachedHashStringRef> taken;
-    llvm::DenseMap<llvm::CachedHashStringRef, unsigned> counts;
+    llvm::DenseSet<HashedName> taken;
+    llvm::DenseMap<HashedName, unsigned> counts;
   };
 
   StringRef legal(StringRef name);

@@ -31,17 +31,16 @@ void mg::printIdentifier(raw_ostream &out, StringRef text, bool allowDots) {
     printQuoted(out, text);
 }
 
-void NameTable::print(raw_ostream &out, const void *object, StringRef name) {
-  auto [entry, isNew] = numbers.try_emplace(object);
-  if (isNew)
-    entry->second = counts[name]++;
+void NameTable::print(raw_ostream &out, StringRef name, uint32_t &occurrence) {
+  if (occurrence == 0)
+    occurrence = ++counts[hashed(name)];
   if (name.empty()) {
-    out << entry->second;
+    out << occurrence - 1;
     return;
   }
   printIdentifier(out, name);
-  if (entry->second != 0)
-    out << '#' << entry->second;
+  if (occurrence > 1)
+    out << '#' << occurrence - 1;
 }
 
 /// The shortest text that reads back as the same number, and never as an integer.

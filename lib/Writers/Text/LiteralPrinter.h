@@ -1,6 +1,7 @@
 // The parts of textual IR below a line: names, types, tensors and attributes.
 #pragma once
 
+#include "modelgraph/Support/HashedName.h"
 #include "modelgraph/Support/StickyError.h"
 #include "modelgraph/Writers/TextWriter.h"
 
@@ -16,11 +17,11 @@ void printIdentifier(raw_ostream &out, StringRef text, bool allowDots = true);
 /// their first appearance.
 class NameTable {
 public:
-  void print(raw_ostream &out, const void *object, StringRef name);
+  /// \p occurrence is the caller's record for the object: 0 until it is first printed.
+  void print(raw_ostream &out, StringRef name, uint32_t &occurrence);
 
 private:
-  llvm::DenseMap<const void *, uint32_t> numbers;
-  llvm::DenseMap<StringRef, uint32_t> counts;
+  llvm::DenseMap<HashedName, uint32_t> counts;
 };
 
 class LiteralPrinter {
@@ -30,7 +31,9 @@ public:
   void printType(Type type);
   void printTensor(const Tensor &tensor);
   void printDict(Attrs entries);
-  void printGraphName(const Graph &graph) { graphNames.print(out << '@', &graph, graph.name); }
+  void printGraphName(const Graph &graph) {
+    graphNames.print(out << '@', graph.name, graphOccurrences[&graph]);
+  }
 
   /// The first failure to load weights that were asked for in full.
   Error takeError() { return status.takeError(); }
@@ -47,6 +50,7 @@ private:
   raw_ostream &out;
   const TextOptions &options;
   NameTable graphNames;
+  llvm::DenseMap<const Graph *, uint32_t> graphOccurrences;
   StickyError status;
 };
 

@@ -31,13 +31,15 @@ private:
   const TextOptions &options;
   LiteralPrinter literals;
   NameTable valueNames;
+  /// By id.
+  llvm::DenseMap<uint32_t, uint32_t> valueOccurrences;
 };
 
 } // namespace
 
 void Printer::printUse(const Value *value) {
   if (value)
-    valueNames.print(out << '%', value, value->name);
+    valueNames.print(out << '%', value->name, valueOccurrences[value->id()]);
   else
     out << "none";
 }
@@ -125,6 +127,7 @@ void Printer::printNode(const Node &node) {
 void Printer::printGraph(const Graph &graph) {
   static constexpr StringLiteral keywords[] = {"graph", "body", "function", "delegate"};
   valueNames = {};
+  valueOccurrences.shrink_and_clear();
   out << "  " << keywords[unsigned(graph.kind)] << ' ';
   literals.printGraphName(graph);
 
