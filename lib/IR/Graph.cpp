@@ -6,22 +6,22 @@ using namespace mg;
 
 unsigned Use::index() const { return this - owner->useData; }
 
-Value *Value::outer() const {
-  if (valueKind != Kind::Capture || !parent->owner)
+Value *Value::findOuter() const {
+  if (!parent->owner)
     return nullptr;
   ArrayRef<Value *> bound = parent->owner->captures();
   return captureIndex < bound.size() ? bound[captureIndex] : nullptr;
 }
 
 void Value::declare(Type type) {
-  declared = type;
+  declared = type.isUnknown() ? nullptr : parent->model().saveType(type);
   if (!constant())
     inferred = type;
 }
 
 void Value::setTensor(const Tensor *tensor) {
   data = tensor;
-  if (tensor && (valueKind == Kind::Constant || (isOverridable() && declared.isUnknown())))
+  if (tensor && (valueKind == Kind::Constant || (isOverridable() && !declared)))
     inferred = tensor->type();
 }
 
@@ -121,7 +121,7 @@ void Node::reset(ArrayRef<Value *> operands, ArrayRef<Value *> captures) {
   // The arguments may be views of the old array, so that is left as it is.
   Model &model = parent->model();
   size_t count = operands.size() + captures.size();
-  operandData = model.operandArena.Allocate<Value *>(count);
+  operandData = model.operandArena.allocate<Value *>(count);
   useData = model.allocate<Use>(count).data();
   numOperands = operands.size();
   numCaptures = captures.size();
@@ -160,13 +160,14 @@ Graph::Graph(Model &model, StringRef name, Kind kind) : name(name), kind(kind), 
 }
 
 Node &Graph::allocateNode(const Operator &op) {
-  return *new (parent->nodeArena.Allocate<Node>()) Node(*this, op, parent->nextNodeId++);
+  return *new (parent->nodeArena.allocate<Node>()) Node(*this, op, parent->nextNodeId++);
 }
 
 Value *Graph::createValue(StringRef valueName, Type declared) {
-  auto *value = new (parent->valueArena.Allocate<Value>()) Value(*this, parent->nextValueId++);
+  auto *value = new (parent->valueArena.allocate<Value>()) Value(*this, parent->nextValueId++);
   value->name = valueName;
-  value->declared = value->inferred = declared;
+  if (!declared.isUnknown())
+    value->declare(declared);
   return value;
 }
 
@@ -231,7 +232,7 @@ Node &Graph::createNode(const Operator &op, ArrayRef<Value *> operands, ArrayRef
   node.attributes = parent->saveArray<NamedAttr>(attrs);
   node.index = nextNodeIndex++;
   node.numResults = results.size();
-  node.resultData = parent->operandArena.Allocate<Value *>(results.size());
+  node.resultData = parent->operandArena.allocate<Value *>(results.size());
   for (auto [position, result] : llvm::enumerate(results)) {
     node.resultData[position] = result;
     if (!result)
@@ -245,7 +246,10 @@ Node &Graph::createNode(const Operator &op, ArrayRef<Value *> operands, ArrayRef
 }
 
 void Graph::erase(Node &node) {
-  node.reset({}, {});
+  isPruned = false;
+  for (size_t position = 0; position < node.allOperands().size(); ++position)
+    node.unlink(position);
+  node.numOperands = node.numCaptures = 0;
   for (Value *result : node.results()) {
     if (result) {
       result->valueKind = Value::Kind::Undefined;

@@ -7,19 +7,30 @@
 #include "llvm/ADT/DenseMap.h"
 #include "llvm/Support/DJB.h"
 
-#include <deque>
-
 using namespace mg;
+
+template <typename T> static ArrayRef<T> copyTo(Arena &arena, ArrayRef<T> items) {
+  T *copy = arena.allocate<T>(items.size());
+  std::uninitialized_copy(items.begin(), items.end(), copy);
+  return {copy, items.size()};
+}
+
+static StringRef copyTo(Arena &arena, StringRef text) {
+  return asText(copyTo(arena, asBytes(text)));
+}
+
+/// A place among 256.
+static size_t slotOf(uint64_t hash) { return hash * 0x9E3779B97F4A7C15 >> 56; }
 
 /// What the arena cannot hold, because it has a destructor.
 struct Model::Tables {
   std::vector<std::unique_ptr<Graph>> graphs;
-  std::deque<Tensor::Producer> producers;
   llvm::DenseMap<std::tuple<StringRef, StringRef, int64_t>, Operator *> operators;
   /// Decoders ask for the same few again and again, and the table above is slow to hash.
   std::array<const Operator *, 64> recentOperators = {};
   /// A network has few shapes. Sharing them keeps a large graph's types in the cache.
   std::array<ArrayRef<Dim>, 256> recentShapes;
+  std::array<const Type *, 256> recentTypes = {};
   /// What tensors may still unpack. A model that was not read from a file is trusted.
   uint64_t allowance = UINT64_MAX;
 };
@@ -55,13 +66,13 @@ const Operator &Model::internOperator(StringRef dialect, StringRef name,
   if (Operator *known = tables->operators.lookup({dialect, name, versionKey}))
     return *known;
   const Dialect *schemas = findDialect(dialect);
-  auto *op =
-      new (arena.Allocate<Operator>()) Operator{save(dialect),
-                                                save(name),
-                                                schemas ? schemas->find(name, version) : nullptr,
-                                                version,
-                                                uint32_t(operatorList.size()),
-                                                dialect == onnxDialect};
+  auto *op = new (sharedArena.allocate<Operator>())
+      Operator{copyTo(sharedArena, dialect),
+               copyTo(sharedArena, name),
+               schemas ? schemas->find(name, version) : nullptr,
+               version,
+               uint32_t(operatorList.size()),
+               dialect == onnxDialect};
   tables->operators[{op->dialect, op->name, versionKey}] = op;
   return *operatorList.emplace_back(op);
 }
@@ -69,10 +80,10 @@ const Operator &Model::internOperator(StringRef dialect, StringRef name,
 Type Model::tensorType(ElementType element, ArrayRef<Dim> dims) {
   uint64_t hash = 0;
   for (Dim dim : dims)
-    hash = (hash + dim.valueOr(int64_t(uintptr_t(dim.expr())))) * 0x9E3779B97F4A7C15;
-  ArrayRef<Dim> &saved = tables->recentShapes[hash >> 56];
+    hash = 1021 * hash + dim.valueOr(int64_t(uintptr_t(dim.expr())));
+  ArrayRef<Dim> &saved = tables->recentShapes[slotOf(hash)];
   if (saved != dims)
-    saved = saveArray(dims);
+    saved = copyTo(sharedArena, dims);
   return {Type::Kind::Tensor, element, int32_t(dims.size()), saved.data()};
 }
 
@@ -80,8 +91,17 @@ Type Model::staticType(ElementType element, ArrayRef<int64_t> extents) {
   return tensorType(element, toShape(extents));
 }
 
+const Type *Model::saveType(Type type) {
+  const Type *&saved =
+      tables->recentTypes[slotOf(uintptr_t(type.dimData) + unsigned(type.element()))];
+  if (!saved || *saved != type)
+    saved = copyTo(sharedArena, ArrayRef(type)).data();
+  return saved;
+}
+
 Type Model::withDetail(Type::Kind kind, Type base, const TypeDetail &detail) {
-  return {kind, base.element(), base.numDims, base.dimData, saveArray(ArrayRef(detail)).data()};
+  return {kind, base.element(), base.numDims, base.dimData,
+          copyTo(sharedArena, ArrayRef(detail)).data()};
 }
 
 Type Model::quantizedType(Type stored, const Quantization &quantization) {
@@ -96,11 +116,11 @@ Type Model::mapType(ElementType key, Type value) {
 }
 
 Type Model::opaqueType(StringRef name) {
-  return withDetail(Type::Kind::Opaque, {}, {{}, {}, save(name)});
+  return withDetail(Type::Kind::Opaque, {}, {{}, {}, copyTo(sharedArena, name)});
 }
 
 Tensor *Model::createTensor(Type type, Tensor::Contents contents) {
-  return new (arena.Allocate<Tensor>()) Tensor(type, contents, tables->allowance);
+  return new (arena.allocate<Tensor>()) Tensor(type, contents, tables->allowance);
 }
 
 Tensor *Model::viewTensor(Type type, Bytes bytes) { return createTensor(type, bytes); }
@@ -110,7 +130,7 @@ Tensor *Model::stringTensor(Type type, ArrayRef<StringRef> strings) {
 }
 
 Tensor *Model::computedTensor(Type type, Tensor::Producer producer) {
-  return createTensor(type, &tables->producers.emplace_back(std::move(producer)));
+  return createTensor(type, &producers.emplace_back(std::move(producer)));
 }
 
 Tensor *Model::sparseTensor(Type type, const Tensor *values, const Tensor *indices) {
@@ -185,7 +205,7 @@ Attribute Model::clone(Attribute attribute) {
   case Attribute::Kind::Dict:
     return Attribute::ofDict(clone(attribute.dict()));
   case Attribute::Kind::Type:
-    return Attribute::ofType(new (arena.Allocate<Type>()) Type(attribute.type()));
+    return Attribute::ofType(saveType(attribute.type()));
   default:
     return attribute;
   }

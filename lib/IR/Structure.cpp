@@ -55,7 +55,7 @@ std::vector<Node *> mg::topologicalOrder(const Graph &graph) {
   std::vector<Node *> order;
   order.reserve(graph.numNodes());
   if (graph.isKnownSorted()) {
-    llvm::append_range(order, llvm::make_pointer_range(const_cast<Graph &>(graph).nodes()));
+    forEachInOrder(graph, [&](Node &node) { order.push_back(&node); });
     return order;
   }
 
@@ -100,9 +100,9 @@ std::vector<Node *> mg::topologicalOrder(const Graph &graph) {
   return order;
 }
 
-void mg::forEachInOrder(Graph &graph, function_ref<void(Node &)> visit) {
+void mg::forEachInOrder(const Graph &graph, function_ref<void(Node &)> visit) {
   if (graph.isKnownSorted())
-    llvm::for_each(graph.nodes(), visit);
+    llvm::for_each(const_cast<Graph &>(graph).nodes(), visit);
   else
     llvm::for_each(llvm::make_pointee_range(topologicalOrder(graph)), visit);
 }

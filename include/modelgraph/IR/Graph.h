@@ -85,10 +85,10 @@ public:
   /// Null unless this is a Result.
   Node *definingNode() const { return definer; }
   /// For a Capture, the value that it stands for. Null otherwise.
-  Value *outer() const;
+  Value *outer() const { return valueKind == Kind::Capture ? findOuter() : nullptr; }
 
   /// What the file says. Inference never changes it.
-  Type declaredType() const { return declared; }
+  Type declaredType() const { return declared ? *declared : Type(); }
   void declare(Type type);
   /// The best that is known: the inferred type, and before inference the declared one.
   Type type() const { return inferred; }
@@ -137,9 +137,10 @@ private:
   friend class Graph;
   friend class Node;
   Value(Graph &graph, uint32_t id) : parent(&graph), valueId(id) {}
+  Value *findOuter() const;
   bool isOverridable() const { return valueKind == Kind::Input || valueKind == Kind::State; }
 
-  Type declared;
+  const Type *declared = nullptr;
   Type inferred;
   Graph *parent;
   Node *definer = nullptr;
@@ -309,6 +310,7 @@ public:
   bool isPruned = false;
 
 private:
+  friend class Checkpoint;
   friend class Model;
   friend class Node;
   friend bool sortTopologically(Graph &graph);
@@ -339,7 +341,7 @@ void bindCaptures(Node &node);
 /// cycle holds up are left out.
 std::vector<Node *> topologicalOrder(const Graph &graph);
 /// Visits the same nodes. \p visit must not add or remove any.
-void forEachInOrder(Graph &graph, function_ref<void(Node &)> visit);
+void forEachInOrder(const Graph &graph, function_ref<void(Node &)> visit);
 /// Puts the nodes in that order. If there is a cycle, it changes nothing and returns false.
 bool sortTopologically(Graph &graph);
 

@@ -1,8 +1,9 @@
 #pragma once
 
 #include "modelgraph/IR/Graph.h"
+#include "modelgraph/Support/Arena.h"
 
-#include "llvm/Support/Allocator.h"
+#include <deque>
 
 namespace mg {
 
@@ -79,15 +80,16 @@ public:
 
   /// Uninitialised room for objects that need no destructor.
   template <typename T> MutableArrayRef<T> allocate(size_t count) {
-    static_assert(std::is_trivially_destructible_v<T>);
-    return {count ? arena.Allocate<T>(count) : nullptr, count};
+    return {count ? arena.allocate<T>(count) : nullptr, count};
   }
   template <typename T> ArrayRef<T> saveArray(ArrayRef<T> values) {
     MutableArrayRef<T> copy = allocate<T>(values.size());
     std::uninitialized_copy(values.begin(), values.end(), copy.begin());
     return copy;
   }
-  StringRef save(StringRef text) { return text.copy(arena); }
+  StringRef save(StringRef text) {
+    return {saveArray(ArrayRef(text.data(), text.size())).data(), text.size()};
+  }
   /// Copies everything that the attribute points to, apart from tensors and graphs.
   Attribute clone(Attribute attribute);
   Attrs clone(Attrs attrs);
@@ -95,22 +97,26 @@ public:
   Attrs with(Attrs attrs, StringRef name, Attribute value);
 
 private:
+  friend class Checkpoint;
   friend class Graph;
   friend class Node;
+  friend class Value;
   struct Tables;
   const Operator &internOperator(StringRef dialect, StringRef name, std::optional<int64_t> version);
+  const Type *saveType(Type type);
   Type withDetail(Type::Kind kind, Type base, const TypeDetail &detail);
   Tensor *createTensor(Type type, Tensor::Contents contents);
 
-  /// Each slab is twice the last.
-  using Arena = llvm::BumpPtrAllocatorImpl<llvm::MallocAllocator, 16 * 1024, 16 * 1024, 1>;
   Arena arena;
+  /// For types and operators, which outlast a Checkpoint.
+  Arena sharedArena;
   // Passes walk these in order, which the processor can prefetch only if nothing lies in between.
   Arena nodeArena;
   Arena valueArena;
   Arena operandArena;
   DimContext dimContext;
   std::unique_ptr<Tables> tables;
+  std::deque<Tensor::Producer> producers;
   std::vector<Graph *> graphList;
   std::vector<Operator *> operatorList;
   std::vector<std::unique_ptr<MappedFile>> mappedFiles;

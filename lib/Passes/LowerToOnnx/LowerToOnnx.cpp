@@ -35,7 +35,7 @@ Problems mg::lowerToOnnx(Model &model, const LoweringOptions &options) {
   if (!entry)
     return problems;
   std::vector<Graph *> native = model.graphs();
-  Lowerer lowerer(model, options);
+  Lowerer lowerer(model, options, Lowerer::Goal::Graph);
   std::vector<Graph *> lowered = {&lowerer.lowerEntry(*entry)};
   problems = lowerer.takeProblems();
   if (llvm::any_of(problems, stopsConversion)) {
@@ -68,7 +68,7 @@ Problems mg::inferNativeTypes(Model &model, ExpansionObserver observer) {
   // State changes from call to call, so nothing may be concluded from its first value.
   LoweringOptions options;
   options.exposeState = true;
-  Lowerer lowerer(model, options, observer);
+  Lowerer lowerer(model, options, Lowerer::Goal::Types, observer);
   // Other graphs are inlined by their callers, which know more than their declared inputs do.
   for (bool entries : {true, false})
     for (Graph *graph : native)

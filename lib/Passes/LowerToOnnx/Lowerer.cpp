@@ -1,14 +1,16 @@
 #include "LowerToOnnx/Lowerer.h"
 
 #include "InferTypes/TypeChecks.h"
+#include "modelgraph/IR/Checkpoint.h"
 #include "modelgraph/IR/Specs/Quantization.h"
 #include "modelgraph/IR/Verifier.h"
 #include "modelgraph/Support/Limits.h"
 
 using namespace mg;
 
-Lowerer::Lowerer(Model &model, const LoweringOptions &options, ExpansionObserver observer)
-    : model(model), options(options), observer(observer),
+Lowerer::Lowerer(Model &model, const LoweringOptions &options, Goal goal,
+                 ExpansionObserver observer)
+    : model(model), options(options), goal(goal), observer(observer),
       nodeBudget(100'000 + 16 * (uint64_t(model.numNodeIds()) + model.numValueIds())) {}
 
 void Lowerer::report(Fault fault, Site site, std::string message) {
@@ -27,17 +29,24 @@ Value *Lowerer::lookup(const Value &native) {
   if (lowered)
     return lowered;
   if (native.kind() == Value::Kind::State)
-    return state->read(native);
+    return useState().read(native);
+  if (forgotten[native.id()]) {
+    mappedOnDemand.push_back(&native);
+    lowered = root->createValue(native.name);
+    lowered->setType(plain(native.type()));
+    return lowered;
+  }
   const Tensor *tensor = native.kind() == Value::Kind::Constant ? native.constant() : nullptr;
   if (!tensor || !hasPossibleShape(tensor->type())) // The verifier reports it.
     return builder->placeholder(Type::unranked(native.element()));
   if (tensor->type().quantization())
     tensor = model.retypeTensor(*tensor, plain(tensor->type()));
-  mappedConstants.push_back(&native);
+  mappedOnDemand.push_back(&native);
   return lowered = root->addConstant(root->createValue(native.name), tensor);
 }
 
 void Lowerer::assign(const Value &native, Value *stored) {
+  ++numEffects;
   if (native.kind() == Value::Kind::State) {
     state->write(native, stored);
     return;
@@ -46,11 +55,12 @@ void Lowerer::assign(const Value &native, Value *stored) {
       (native.kind() == Value::Kind::Constant && &builder->graph() != root))
     builder->inexpressible("it changes {}, which outlives its branch or loop", describe(native));
   if (native.kind() == Value::Kind::Constant)
-    mappedConstants.push_back(&native);
+    mappedOnDemand.push_back(&native);
   mapping[native.id()] = stored;
 }
 
 void Lowerer::initialize(Graph &graph) {
+  ++numEffects;
   if (!initializers.insert(&graph).second)
     return;
   if (&builder->graph() != root)
@@ -205,6 +215,45 @@ void Lowerer::lowerNode(Node &node) {
       observer(node, built);
 }
 
+static bool hasKnownElements(const Value *value) {
+  return !value || value->tensor() || value->contents();
+}
+
+/// Whether later nodes could learn nothing from the counterpart of \p native but its type.
+bool Lowerer::canForget(const Value *native) const {
+  if (!native)
+    return true;
+  const Value *lowered = mapping[native->id()];
+  // Shape functions look through a node of known operands, as in the floor of a quotient.
+  const Node *definer = lowered->definingNode();
+  return lowered->type().isTensor() && lowered->type() == plain(native->type()) &&
+         lowered->meta.empty() && !hasKnownElements(lowered) &&
+         !(definer && llvm::all_of(definer->operands(), hasKnownElements));
+}
+
+/// Keeps the memory of a large graph to that of its native nodes.
+void Lowerer::lowerForTypes(Node &node) {
+  Checkpoint checkpoint(*root);
+  size_t numMapped = mappedOnDemand.size();
+  auto traces = [&] { return std::pair(numEffects, model.graphs().size()); };
+  auto before = traces();
+  lowerNode(node);
+  // Whether a gap or a complex value matters depends on all the nodes after it.
+  if (traces() != before || !gaps.empty() || firstComplexNode ||
+      !llvm::all_of(node.results(), [&](const Value *result) { return canForget(result); }))
+    return;
+  for (const Value *native : llvm::drop_begin(mappedOnDemand, numMapped))
+    mapping[native->id()] = nullptr;
+  mappedOnDemand.resize(numMapped);
+  for (const Value *result : node.results()) {
+    if (result) {
+      mapping[result->id()] = nullptr;
+      forgotten.set(result->id());
+    }
+  }
+  checkpoint.rollBack();
+}
+
 static uint64_t inliningCost(const Graph &graph) {
   return 1 + graph.numNodes() + graph.inputs().size() + graph.outputs().size();
 }
@@ -229,6 +278,7 @@ bool Lowerer::canInline(const Graph &graph, ArrayRef<Value *> arguments) {
 
 Values Lowerer::inlineGraph(Graph &graph, ArrayRef<Value *> arguments) {
   OnnxBuilder &b = *builder;
+  ++numEffects;
   Values outputs;
   if (!canInline(graph, arguments)) {
     for (size_t index = 0; index < graph.outputs().size(); ++index)
@@ -245,7 +295,10 @@ Values Lowerer::inlineGraph(Graph &graph, ArrayRef<Value *> arguments) {
   for (const Value *capture : graph.captures())
     mapping[capture->id()] = capture->outer() ? lookup(*capture->outer()) : nullptr;
   forEachInOrder(graph, [&](Node &node) {
-    lowerNode(node);
+    if (goal == Goal::Types && &b.graph() == root)
+      lowerForTypes(node);
+    else
+      lowerNode(node);
     // One node may lower to hundreds. Those of the graphs that it inlines are already counted.
     uint64_t made = model.numValueIds() - std::exchange(countedValues, model.numValueIds());
     if (isRepeat)
@@ -298,10 +351,12 @@ void Lowerer::checkEntry(const Graph &native, size_t earlierProblems) {
 
 Graph &Lowerer::lowerEntry(Graph &native) {
   // Values made from here on are ONNX values, and are never looked up.
-  if (mapping.empty())
+  if (mapping.empty()) {
     mapping.resize(model.numValueIds());
-  for (const Value *constant : std::exchange(mappedConstants, {}))
-    mapping[constant->id()] = nullptr;
+    forgotten.resize(model.numValueIds());
+  }
+  for (const Value *value : std::exchange(mappedOnDemand, {}))
+    mapping[value->id()] = nullptr;
   sharedValues.clear();
   initializers.clear();
   size_t earlierProblems = problems.size();

@@ -4,6 +4,7 @@
 #include "modelgraph/IR/Dialects/OpReader.h"
 #include "modelgraph/Passes/LowerToOnnx.h"
 
+#include "llvm/ADT/BitVector.h"
 #include "llvm/ADT/DenseSet.h"
 
 namespace mg {
@@ -12,7 +13,13 @@ namespace mg {
 /// repeat: quantising results, checking declared types, and passing on names.
 class Lowerer final : public LoweringScope {
 public:
-  Lowerer(Model &model, const LoweringOptions &options, ExpansionObserver observer = nullptr);
+  enum class Goal : uint8_t {
+    Graph,
+    Types, ///< Of the native values. Most ONNX nodes are dropped as soon as they have given theirs.
+  };
+
+  Lowerer(Model &model, const LoweringOptions &options, Goal goal,
+          ExpansionObserver observer = nullptr);
 
   /// Builds an ONNX graph with the interface of \p native.
   Graph &lowerEntry(Graph &native);
@@ -22,16 +29,25 @@ public:
   Value *lookup(const Value &native) override;
   void assign(const Value &native, Value *stored) override;
   Values inlineGraph(Graph &graph, ArrayRef<Value *> arguments) override;
-  Variables &variables() override { return state->variables; }
+  Variables &variables() override { return useState().variables; }
   Value *readVariable(StringRef name, Type expected) override {
-    return state->read(name, expected);
+    return useState().read(name, expected);
   }
-  void writeVariable(StringRef name, Value *stored) override { state->write(name, stored); }
+  void writeVariable(StringRef name, Value *stored) override { useState().write(name, stored); }
   void initialize(Graph &graph) override;
-  Value *&shared(StringRef key) override { return sharedValues[key]; }
+  Value *&shared(StringRef key) override {
+    ++numEffects;
+    return sharedValues[key];
+  }
 
 private:
   bool canInline(const Graph &graph, ArrayRef<Value *> arguments);
+  ModelState &useState() {
+    ++numEffects;
+    return *state;
+  }
+  void lowerForTypes(Node &node);
+  bool canForget(const Value *native) const;
   void lowerNode(Node &node);
   Values decode(const Node &node);
   void bindResult(Node &node, Value &native, Value *lowered);
@@ -41,17 +57,23 @@ private:
 
   Model &model;
   const LoweringOptions &options;
+  Goal goal;
   ExpansionObserver observer;
   std::optional<OnnxBuilder> builder;
   Graph *root = nullptr;
   /// By the id of a native value.
   std::vector<Value *> mapping;
+  /// Results that have no entry above, since their native type says all that is known of them.
+  llvm::BitVector forgotten;
+  /// Counts the times that a decoder may have left an ONNX value anywhere but in its results.
+  uint64_t numEffects = 0;
   /// By the id of an operator.
   std::vector<std::optional<Decoder>> decoders;
   // These last for one entry.
   std::optional<ModelState> state;
   llvm::StringMap<Value *> sharedValues;
-  std::vector<const Value *> mappedConstants;
+  /// The native values whose counterpart lookup() made.
+  std::vector<const Value *> mappedOnDemand;
   llvm::DenseSet<const Graph *> initializers;
   /// Nodes that stop the conversion only if an output depends on one of their placeholders.
   struct Gap {

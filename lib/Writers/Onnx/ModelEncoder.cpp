@@ -73,11 +73,13 @@ void ModelEncoder::writeNode(const Node &node) {
 }
 
 void ModelEncoder::writeNodes(int number, const Graph &graph) {
-  std::vector<Node *> order = topologicalOrder(graph);
-  if (order.size() != graph.numNodes())
-    return fail(invalid("graph '{}' has a cycle", names.of(graph)));
-  for (const Node *node : order)
-    wire.message(number, [&] { writeNode(*node); });
+  size_t count = 0;
+  forEachInOrder(graph, [&](const Node &node) {
+    wire.message(number, [&] { writeNode(node); });
+    ++count;
+  });
+  if (count != graph.numNodes())
+    fail(invalid("graph '{}' has a cycle", names.of(graph)));
 }
 
 void ModelEncoder::writeInitializers(const Graph &graph, bool sparse) {

@@ -159,8 +159,8 @@ Values decodeArithmetic(OpReader &op, OnnxBuilder &b) {
   Value *y = k.value(second, element);
   if (name == "rsub")
     std::swap(x, y);
-  if (Value *alpha = k.optional("alpha", element); alpha && alpha->constantReal() != 1)
-    y = applyBinary(b, "mul", y, alpha);
+  if (k.isComputed("alpha") || k.real("alpha", 1) != 1)
+    y = applyBinary(b, "mul", y, k.value("alpha", element));
   return k.finish(applyBinary(b, name, x, y));
 }
 

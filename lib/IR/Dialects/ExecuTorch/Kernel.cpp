@@ -14,11 +14,12 @@ Kernel::Kernel(OpReader &op, OnnxBuilder &b) : name(op.node().op().name), op(op)
   name = name.split('.').first;
 }
 
-bool Kernel::hasOperand(StringRef argument) const {
-  return op.node().schema()->findOperand(argument) >= 0 && op.has(argument);
+bool Kernel::isComputed(StringRef argument) const {
+  int position = op.node().schema()->findOperand(argument);
+  return position >= 0 && op.node().operand(position);
 }
 
-bool Kernel::has(StringRef argument) { return hasOperand(argument) || op.attribute(argument); }
+bool Kernel::has(StringRef argument) { return isComputed(argument) || op.attribute(argument); }
 
 Value *Kernel::tensor(StringRef argument, int64_t rank) {
   Value *value = tensor(argument);
@@ -47,7 +48,7 @@ Value *Kernel::matching(StringRef argument, const Value *other) {
 }
 
 Value *Kernel::optional(StringRef argument, ElementType element) {
-  if (hasOperand(argument))
+  if (isComputed(argument))
     return b.cast(tensor(argument), element);
   Attribute literal = op.attribute(argument);
   if (!literal)
@@ -67,7 +68,7 @@ Value *Kernel::value(StringRef argument, ElementType element) {
 }
 
 Value *Kernel::sizes(StringRef argument) {
-  return hasOperand(argument) ? atLeastVector(b, op.indices(argument)) : b.ints(integers(argument));
+  return isComputed(argument) ? atLeastVector(b, op.indices(argument)) : b.ints(integers(argument));
 }
 
 Value *Kernel::sizes(StringRef argument, int64_t fallback) {
@@ -75,17 +76,17 @@ Value *Kernel::sizes(StringRef argument, int64_t fallback) {
 }
 
 double Kernel::real(StringRef argument, double fallback) {
-  if (hasOperand(argument))
+  if (isComputed(argument))
     return b.requireReal(tensor(argument), argument);
   return has(argument) ? op.number(argument) : fallback;
 }
 
 int64_t Kernel::integer(StringRef argument) {
-  return hasOperand(argument) ? b.requireInt(tensor(argument), argument) : op.integer(argument);
+  return isComputed(argument) ? b.requireInt(tensor(argument), argument) : op.integer(argument);
 }
 
 Ints Kernel::integers(StringRef argument) {
-  if (hasOperand(argument))
+  if (isComputed(argument))
     return b.requireInts(tensor(argument), argument);
   Attribute literal = op.attribute(argument);
   return literal.kind() == Attribute::Kind::Ints ? Ints(literal.ints())
@@ -124,7 +125,7 @@ ElementType Kernel::promoted(ArrayRef<StringRef> arguments) {
   ElementType scalars = ElementType::Bool;
   for (StringRef argument : arguments) {
     Attribute::Kind kind = op.attribute(argument).kind();
-    if (!hasOperand(argument))
+    if (!isComputed(argument))
       scalars = promote(scalars, kind == Attribute::Kind::Float ? ElementType::F32
                                  : kind == Attribute::Kind::Int ? ElementType::I64
                                                                 : ElementType::Bool);

@@ -18,6 +18,8 @@ public:
 
   /// Whether this overload has the argument, and the call gives something other than None.
   bool has(StringRef argument);
+  /// Whether it is given as an operand.
+  bool isComputed(StringRef argument) const;
 
   /// The first operand.
   Value *self() { return tensor(op.node().schema()->operands.front().name); }
@@ -59,8 +61,6 @@ public:
   Values finish(ArrayRef<Value *> results);
 
 private:
-  bool hasOperand(StringRef argument) const;
-
   OpReader &op;
   OnnxBuilder &b;
 };
