@@ -83,6 +83,16 @@ static const AttrSchema *attributeAt(const OpSchema &schema, size_t position) {
   return nullptr;
 }
 
+void executorch::nameArguments(Model &model, const OpSchema &schema,
+                               MutableArrayRef<NamedAttr> attrs) {
+  for (NamedAttr &attr : attrs) {
+    StringRef digits = attr.name;
+    if (size_t position = 0; digits.consume_front("arg") && !digits.getAsInteger(10, position))
+      if (const AttrSchema *known = attributeAt(schema, position))
+        attr = {known->name, conform(model, attr.value, known->kind)};
+  }
+}
+
 Node &executorch::createCall(Graph &graph, const Operator &op, ArrayRef<Argument> arguments,
                              ArrayRef<Value *> results) {
   Model &model = graph.model();

@@ -40,4 +40,7 @@ Argument makeLiteralList(Model &model, const flatbuffers::Vector<T> *vector, Sta
 Node &createCall(Graph &graph, const Operator &op, ArrayRef<Argument> arguments,
                  ArrayRef<Value *> results);
 
+/// Gives the literals `arg1`, `arg2` and so on, of a kernel that once had no schema, their names.
+void nameArguments(Model &model, const OpSchema &schema, MutableArrayRef<NamedAttr> attrs);
+
 } // namespace mg::executorch

@@ -1,5 +1,6 @@
 // Parses the textual IR of docs/textual-ir.md.
 
+#include "ExecuTorch/Arguments.h"
 #include "Text/LiteralParser.h"
 
 #include "modelgraph/Readers/Reader.h"
@@ -136,6 +137,8 @@ void Parser::parseNode(ArrayRef<Value *> results, TextPosition start) {
   AttrVector attrs;
   if (peek() == '{')
     parseDict(attrs);
+  if (op.schema && !model.isOnnx())
+    executorch::nameArguments(model, *op.schema, attrs);
 
   Node &node = graph->createNode(op, operands, results, attrs);
   node.position = start;
