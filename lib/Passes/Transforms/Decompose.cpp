@@ -198,6 +198,27 @@ static Value *clamp(Rewriter &r, Value *x, Value *least, Value *greatest) {
   return extremum(r, /*isGreatest=*/false, extremum(r, /*isGreatest=*/true, x, least), greatest);
 }
 
+/// The extreme of the upper halves, and then of the lower halves of the elements that have it.
+static Value *reduceByHalves(Rewriter &r, const Node &node, Value *x) {
+  if (x->element() != ElementType::I64)
+    return nullptr;
+  auto reduce = [&](Value *half, Attribute keepDims) {
+    Attrs attrs = r.model().with(node.attrs(), "keepdims", keepDims);
+    return r.op(node.op().name, {half, node.operand(1)}, attrs);
+  };
+  Value *base = r.like(x, 0x1p32);
+  Value *rest = r.op("Mod", {x, base});
+  Value *upper = r.cast(r.div(r.sub(x, rest), base), ElementType::I32);
+  Value *lower = r.cast(plus(r, rest, -0x1p31), ElementType::I32);
+  Value *neutral = r.like(lower, node.isOnnx("ReduceMax") ? INT32_MIN : INT32_MAX);
+  lower = r.op("Where", {r.op("Equal", {upper, reduce(upper, 1)}), lower, neutral});
+  auto finish = [&](Value *half) {
+    return r.cast(reduce(half, node.attr("keepdims")), ElementType::I64);
+  };
+  Value *high = r.mul(finish(upper), base);
+  return r.add(high, plus(r, finish(lower), 0x1p31));
+}
+
 static Value *castLike(Rewriter &r, const Node &node, Value *x) {
   ElementType element = node.operand(1)->element();
   if (element == ElementType::Unknown)
@@ -234,6 +255,7 @@ bool mg::decompose(Rewriter &r, Node &node) {
       {"Ceil Floor Round", FORMULA(x)},
       {"Clip", FORMULA(clamp(r, x, node.operand(1), node.operand(2)))},
       {"Max Min", FORMULA(extremum(r, node.isOnnx("Max"), x, node.operands().drop_front()))},
+      {"ReduceMax ReduceMin", reduceByHalves},
       {"Sign", FORMULA(clamp(r, x, isSignedInteger(x->element()) ? r.like(x, -1) : nullptr,
                              r.like(x, 1)))}};
   static const OpTable<Decomposition> forAll = {
