@@ -171,7 +171,7 @@ class Method:
 
 def program(*methods, named=None):
     # Constants and initial values share segment 0, where index 0 stands for none.
-    segments, offsets, plans = [b""], [0], []
+    segments, offsets, plans = [bytearray()], [0], []
     for method in methods:
         for table, data in method.stored:
             table["data_buffer_idx"] = len(offsets)
