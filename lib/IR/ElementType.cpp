@@ -183,8 +183,8 @@ std::pair<double, double> mg::finiteRange(ElementType type) {
     double largest = toDouble(APFloat::getLargest(*semantics));
     return {-largest, largest};
   }
-  int bits = int(bitWidth(type));
+  unsigned bits = bitWidth(type);
   if (isSignedInteger(type))
-    return {-std::ldexp(1.0, bits - 1), std::ldexp(1.0, bits - 1) - 1};
-  return {0, isUnsignedInteger(type) ? std::ldexp(1.0, bits) - 1 : 1};
+    return {double(llvm::minIntN(bits)), double(llvm::maxIntN(bits))};
+  return {0, isUnsignedInteger(type) ? double(llvm::maxUIntN(bits)) : 1};
 }

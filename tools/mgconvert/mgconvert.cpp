@@ -81,9 +81,8 @@ static Error write(const Model &model) {
   if (!StringRef(outputPath).ends_with(".mgir"))
     return writeOnnx(model, outputPath, OnnxOptions{externalData});
   // A lowered model declares no types of its own.
-  bool isLowered = bool(model.meta.get("source_format"));
   return writeFile(outputPath, [&](raw_ostream &out) {
-    return writeText(model, out, {.fullWeights = true, .inferredTypes = isLowered});
+    return writeText(model, out, {.fullWeights = true, .inferredTypes = model.isLowered()});
   });
 }
 

@@ -27,6 +27,8 @@ public:
   Attrs meta;
 
   bool isOnnx() const { return format == onnxDialect; }
+  /// Whether it was converted from another format, and so has no ONNX file to be true to.
+  bool isLowered() const { return bool(meta.get("source_format")); }
 
   // Graphs.
 

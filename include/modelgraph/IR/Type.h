@@ -52,6 +52,10 @@ public:
   }
   Dim numElements() const { return hasRank() ? product(dims()) : Dim(); }
   bool isStatic() const;
+  /// What the elements of a dense tensor take. Empty if that is unknown or overflows.
+  std::optional<uint64_t> byteSize() const {
+    return storageSize(elementType, numElements().valueOr(-1));
+  }
 
   /// Null unless this is a quantised tensor.
   const Quantization *quantization() const;

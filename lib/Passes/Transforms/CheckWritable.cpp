@@ -42,7 +42,7 @@ static void checkRanks(const Graph &main, Problems &problems) {
 
 Problems mg::checkWritable(const Model &model) {
   Problems problems;
-  if (model.meta.get("source_format") && model.mainGraph())
+  if (model.isLowered() && model.mainGraph())
     checkRanks(*model.mainGraph(), problems);
   for (const Graph *graph : model.graphs()) {
     graph->forEachValue([&](const Value &value) { checkValue(value, problems); });

@@ -428,6 +428,7 @@ int64_t mg::fastestOpset(const Model &model) {
                         [&](const Graph *graph) { return llvm::any_of(graph->nodes(), matches); });
   };
   bool goesBack =
+      usesOperator(model, "AveragePool") &&
       anyNode([](const Node &node) { return node.isOnnx("AveragePool"); }) &&
       !anyNode([](const Node &node) { return !fitsUnchanged(node, lastWithFastPools); });
   return goesBack ? lastWithFastPools : OnnxBuilder::opset;

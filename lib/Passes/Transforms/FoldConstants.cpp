@@ -16,8 +16,7 @@ static std::optional<uint64_t> bytesOf(Type type) {
   if (type.kind() != Type::Kind::Tensor || !type.isStatic() || bitWidth(type.element()) == 0 ||
       llvm::any_of(type.dims(), [](Dim dim) { return dim.valueOr(-1) < 0; }))
     return std::nullopt;
-  std::optional<int64_t> count = type.numElements().constant();
-  return count ? storageSize(type.element(), *count) : std::nullopt;
+  return type.byteSize();
 }
 
 static const Tensor *foldable(const Value *value) {

@@ -68,7 +68,7 @@ static bool fitsSchema(const Node &node, ArrayRef<Type> binding) {
 static bool misorders(const Node &node, ArrayRef<Type> binding) {
   static const OpTable<bool> orders = {{"Clip Max Min ReduceMax ReduceMin Sign", true}};
   if (!orders.lookup(node) || binding.front().element() != ElementType::I64 ||
-      !node.graph().model().meta.get("source_format") || node.result()->contents())
+      !node.graph().model().isLowered() || node.result()->contents())
     return false;
   return llvm::any_of(node.operands(), [](const Value *operand) {
     return operand && !operand->type().numElements().is(1);
@@ -203,6 +203,6 @@ static void legalize(Rewriter &r, Node &node, bool insistsOnRuntime) {
 
 Problems mg::legalizeTypes(Model &model) {
   // A model that came as ONNX may be meant for another runtime.
-  bool isLowered = bool(model.meta.get("source_format"));
+  bool isLowered = model.isLowered();
   return rewriteNodes(model, [&](Rewriter &r, Node &node) { legalize(r, node, isLowered); });
 }

@@ -135,8 +135,8 @@ Attrs Frame::describe(Slot slot, Type stored, bool isAllocated) {
     meta.push_back({"dim_order", model.saveArray<int64_t>(order)});
   if (const pte::AllocationDetails *allocation = tensor.allocation_info();
       allocation && isAllocated) {
-    uint64_t size = storageSize(stored.element(), stored.numElements().valueOr(-1))
-                        .value_or(stored.element() == ElementType::Unknown ? 0 : UINT64_MAX);
+    uint64_t size =
+        stored.byteSize().value_or(stored.element() == ElementType::Unknown ? 0 : UINT64_MAX);
     auto clamp = [](uint64_t number) { return int64_t(std::min<uint64_t>(number, INT64_MAX)); };
     meta.push_back(
         {"memory", model.saveArray<int64_t>(

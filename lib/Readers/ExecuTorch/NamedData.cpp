@@ -80,8 +80,7 @@ Expected<std::vector<Blob>> DataFileReader::read() {
       Blob &blob = blobs.emplace_back();
       blob.key = status.text(tensor->fully_qualified_name());
       describe(blob, *tensor);
-      uint64_t size = storageSize(blob.type.element(), blob.type.numElements().valueOr(-1))
-                          .value_or(UINT64_MAX);
+      uint64_t size = blob.type.byteSize().value_or(UINT64_MAX);
       Bytes whole = segment(flat::at(root->segments(), tensor->segment_index()));
       blob.bytes = status.check(slice(whole, tensor->offset(), size));
     }

@@ -52,7 +52,7 @@ const Tensor *executorch::makeTensor(Model &model, Type type, Expected<Bytes> by
   if (!bytes)
     return model.missingTensor(type, toString(bytes.takeError()));
   // A payload that is too short stays so, for the verifier to report.
-  std::optional<uint64_t> size = storageSize(type.element(), type.numElements().valueOr(-1));
+  std::optional<uint64_t> size = type.byteSize();
   Bytes data = bytes->take_front(size.value_or(0));
   if (isContiguous(dimOrder) || data.size() != size || data.empty())
     return model.viewTensor(type, data);

@@ -74,11 +74,6 @@ static Error unpack(Bytes tensor, TypedField typed, MutableBytes dense) {
   return Error::success();
 }
 
-static std::optional<uint64_t> sizeOf(Type type) {
-  std::optional<int64_t> count = type.numElements().constant();
-  return count && *count >= 0 ? storageSize(type.element(), *count) : std::nullopt;
-}
-
 Tensor *ProtoDecoder::readTypedData(Bytes bytes, Type type) {
   TypedField typed(type.element());
   std::vector<StringRef> strings;
@@ -103,7 +98,7 @@ Tensor *ProtoDecoder::readTypedData(Bytes bytes, Type type) {
     return model.viewTensor(type, {});
   if (typed.type != WireType::Varint && size == lastRun.size())
     return model.viewTensor(type, lastRun);
-  if (size > 4096 && size == sizeOf(type))
+  if (size > 4096 && size == type.byteSize())
     return model.computedTensor(type,
                                 [=](MutableBytes dense) { return unpack(bytes, typed, dense); });
   MutableBytes dense = model.allocate<uint8_t>(size);
@@ -148,7 +143,7 @@ Tensor *ProtoDecoder::readPayload(Bytes bytes, Type type, const TensorFields &fo
   if (type.element() == ElementType::String && (hasRaw || found.isExternal))
     return model.missingTensor(type, "strings can be stored only in string_data");
   if (found.isExternal) {
-    Expected<Bytes> data = findExternalData(sideFiles, found.external, sizeOf(type));
+    Expected<Bytes> data = findExternalData(sideFiles, found.external, type.byteSize());
     return data ? model.viewTensor(type, *data)
                 : model.missingTensor(type, llvm::toString(data.takeError()));
   }

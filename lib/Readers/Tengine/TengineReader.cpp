@@ -93,10 +93,7 @@ const Tensor *Reader::readData(Type type, Offset buffer) {
     return model.missingTensor(type, "the file is a benchmark model, which has no weights");
   Bytes bytes = records.bytes(record.data, record.size, "a buffer");
   // The runtime ignores what is left over.
-  return model.viewTensor(
-      type,
-      bytes.take_front(
-          storageSize(type.element(), type.numElements().valueOr(-1)).value_or(bytes.size())));
+  return model.viewTensor(type, bytes.take_front(type.byteSize().value_or(bytes.size())));
 }
 
 void Reader::readTensors(const SubgraphRecord &subgraph) {

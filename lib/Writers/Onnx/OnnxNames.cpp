@@ -17,7 +17,7 @@ StringRef OnnxNames::Namespace::invent(StringRef stem, llvm::BumpPtrAllocator &a
   }
 }
 
-OnnxNames::OnnxNames(const Model &model) : lowered(isLowered(model)) {
+OnnxNames::OnnxNames(const Model &model) : lowered(model.isLowered()) {
   nameValues(model);
   nameGraphs(model);
   if (lowered)

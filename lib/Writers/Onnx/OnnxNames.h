@@ -9,9 +9,6 @@
 
 namespace mg {
 
-/// Whether the model was converted from another format, and so has no ONNX file to be true to.
-inline bool isLowered(const Model &model) { return bool(model.meta.get("source_format")); }
-
 /// The names under which things are written. ONNX refers to values by name, while in the IR a name
 /// may be empty or repeated. A model that was read from ONNX keeps every name that can be kept.
 class OnnxNames {

@@ -13,7 +13,7 @@ class ProtoEncoder {
 public:
   /// If \p dataLocation is not empty, large tensors go to the file of that name.
   ProtoEncoder(const Model &model, StringRef dataLocation, bool keepReferences)
-      : model(model), lowered(isLowered(model)), keepReferences(keepReferences),
+      : model(model), lowered(model.isLowered()), keepReferences(keepReferences),
         dataLocation(dataLocation) {}
 
   uint64_t modelSize() const { return wire.size(); }
