@@ -85,6 +85,18 @@ def test_four_bit_weights(check, rng, name, zero_point):
     check(dense(model, x, weights), [x], [x @ ((steps.T - zero_point) * quant.scale).astype("f4")])
 
 
+@pytest.mark.parametrize("channels", [2, 32, 33, 70])
+def test_four_bit_filters(check, rng, channels):
+    x, steps = floats(rng, 1, 3, 3, channels), rng.integers(-8, 8, (5, 3, 3, channels))
+    model = Model()
+    g = model.main
+    weights = g.tensor(steps.shape, "INT4", Quant(0.125), data=pack_nibbles(steps))
+    table = options("Conv2D", stride_h=1, stride_w=1, padding=VALID)
+    g.outputs(g.op("CONV_2D", [g.input(x.shape), weights, g.const(np.zeros(5, "f4"))], table=table))
+    expected = (x * steps / 8).sum((1, 2, 3)).astype("f4").reshape(1, 1, 1, 5)
+    check(model, [x], [expected], QUANTIZED)
+
+
 def test_blockwise_weights(check, rng):
     from ai_edge_litert import schema_py_generated as schema
 

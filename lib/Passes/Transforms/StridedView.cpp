@@ -228,6 +228,43 @@ template <size_t Width> struct ByteCopy {
 
 } // namespace
 
+/// Whether \p loops visit each cell of one block once, going by \p stride.
+static bool coversBlock(Loops loops, int64_t Loop::*stride) {
+  std::ranges::sort(loops, {}, stride);
+  int64_t size = 1;
+  return llvm::all_of(
+      loops, [&](Loop loop) { return loop.*stride == std::exchange(size, size * loop.count); });
+}
+
+/// Rearranges each filter of a four-bit weight as bytes, which vectors can do. False if the copy
+/// does not consist of such small blocks.
+static bool copyNibbleBlocks(const uint8_t *in, uint8_t *out, const Loops &loops, int64_t offset,
+                             int64_t targetOffset) {
+  if (loops.size() < 3)
+    return false;
+  Loop outer = loops.front();
+  Loops inner(llvm::drop_begin(loops));
+  int64_t size = 1;
+  for (Loop loop : inner)
+    size *= loop.count;
+  bool isByteAligned = (size | offset | targetOffset | outer.from | outer.to) % 2 == 0;
+  if (!isByteAligned || size < 256 || size > 1 << 20 || !coversBlock(inner, &Loop::from) ||
+      !coversBlock(inner, &Loop::to))
+    return false;
+  std::vector<uint16_t> spread(size / 2);
+  std::vector<uint16_t> moved(size / 2);
+  ByteCopy<1> copy{reinterpret_cast<uint8_t *>(spread.data()),
+                   reinterpret_cast<uint8_t *>(moved.data())};
+  iterate({outer}, offset, targetOffset, [&](int64_t from, int64_t to) {
+    std::transform(in + from / 2, in + (from + size) / 2, spread.begin(),
+                   [](uint8_t pair) { return (pair | pair << 4) & 0x0F0F; });
+    copy.run(inner, 0, 0);
+    std::ranges::transform(moved, out + to / 2,
+                           [](uint16_t pair) { return uint8_t(pair | pair >> 4); });
+  });
+  return true;
+}
+
 Error StridedView::copyTo(MutableBytes target, int64_t targetOffset,
                           ArrayRef<int64_t> targetStrides) const {
   if (llvm::is_contained(extents, 0))
@@ -246,6 +283,8 @@ Error StridedView::copyTo(MutableBytes target, int64_t targetOffset,
   };
   switch (bitWidth(element)) {
   case 4:
+    if (copyNibbleBlocks(in, out, loops, offset, targetOffset))
+      break;
     copyPacked([=](uint64_t from, uint64_t to) {
       out[to / 2] |= (in[from / 2] >> from % 2 * 4 & 15) << to % 2 * 4;
     });
