@@ -195,8 +195,14 @@ void Matching::matchGraphs(const Graph &before, const Graph &after) {
       nodes[index].push_back(&node);
   }
 
+  auto pairUnmatched = [&](Key key, bool onlyIfUnique) {
+    pairByKey(nodes[0], nodes[1], key, onlyIfUnique);
+    for (Nodes &list : nodes)
+      llvm::erase_if(list, [&](const Node *node) { return partnerOf(*node); });
+  };
+
   for (Key key : {Ancestry, Descendants, Weights})
-    pairByKey(nodes[0], nodes[1], key, /*onlyIfUnique=*/true);
+    pairUnmatched(key, /*onlyIfUnique=*/true);
   propagate();
   for (auto [from, to] : pairPorts(before.outputs(), after.outputs(), byName))
     if (from >= 0 && to >= 0 && before.outputs()[from] && after.outputs()[to])
@@ -206,10 +212,10 @@ void Matching::matchGraphs(const Graph &before, const Graph &after) {
         pairByKey({last}, {other}, Operator, /*onlyIfUnique=*/true);
   for (Key key : {Ancestry, Name, Descendants}) {
     propagate();
-    pairByKey(nodes[0], nodes[1], key, /*onlyIfUnique=*/key == Name);
+    pairUnmatched(key, /*onlyIfUnique=*/key == Name);
   }
   // Nodes in a cycle have no other key.
-  if (topologicalOrder(before).size() != before.numNodes())
-    pairByKey(nodes[0], nodes[1], Operator, /*onlyIfUnique=*/false);
+  if (!before.isKnownSorted() && topologicalOrder(before).size() != before.numNodes())
+    pairUnmatched(Operator, /*onlyIfUnique=*/false);
   propagate();
 }

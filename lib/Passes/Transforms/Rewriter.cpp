@@ -19,7 +19,7 @@ std::optional<int64_t> mg::importedOpset(const Model &model) {
 int64_t Rewriter::version() const { return importedOpset(model()).value_or(opset); }
 
 bool mg::isOutputPort(const Node &node) {
-  const Value *result = node.result();
+  const Value *result = node.isOnnx("Identity") ? node.result() : nullptr;
   return result && result->hasUses() && result->uses().begin()->user().isSink();
 }
 

@@ -41,7 +41,7 @@ void OnnxNames::nameValues(const Model &model) {
   std::vector<const Value *> unnamed;
   for (const Graph *graph : model.graphs()) {
     // ONNX lets sibling graphs share names. A converted model does without that.
-    Namespace local;
+    Namespace local(lowered ? 0 : graph->numNodes() + graph->declarations().size());
     auto keepName = [&](const Value &value) {
       if (value.kind() == Value::Kind::Capture || !valueNames[value.id()].empty())
         return;

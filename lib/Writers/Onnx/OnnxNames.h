@@ -23,6 +23,8 @@ public:
 private:
   class Namespace {
   public:
+    explicit Namespace(size_t expected = 0) : taken(expected) {}
+
     /// False if the name is in use.
     bool claim(StringRef name) { return !name.empty() && taken.insert(hashed(name)).second; }
     /// A name that was neither claimed nor invented before. It stays free to claim.

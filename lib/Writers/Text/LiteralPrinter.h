@@ -17,6 +17,8 @@ void printIdentifier(raw_ostream &out, StringRef text, bool allowDots = true);
 /// their first appearance.
 class NameTable {
 public:
+  explicit NameTable(size_t expected = 0) : counts(expected) {}
+
   /// \p occurrence is the caller's record for the object: 0 until it is first printed.
   void print(raw_ostream &out, StringRef name, uint32_t &occurrence);
 

@@ -31,15 +31,17 @@ private:
   const TextOptions &options;
   LiteralPrinter literals;
   NameTable valueNames;
-  /// By id.
-  llvm::DenseMap<uint32_t, uint32_t> valueOccurrences;
+  /// By the id of a value: for a whole model, and for the few values of a lone node.
+  std::vector<uint32_t> occurrences;
+  llvm::SmallDenseMap<uint32_t, uint32_t> fewOccurrences;
 };
 
 } // namespace
 
 void Printer::printUse(const Value *value) {
   if (value)
-    valueNames.print(out << '%', value->name, valueOccurrences[value->id()]);
+    valueNames.print(out << '%', value->name,
+                     occurrences.empty() ? fewOccurrences[value->id()] : occurrences[value->id()]);
   else
     out << "none";
 }
@@ -126,8 +128,7 @@ void Printer::printNode(const Node &node) {
 
 void Printer::printGraph(const Graph &graph) {
   static constexpr StringLiteral keywords[] = {"graph", "body", "function", "delegate"};
-  valueNames = {};
-  valueOccurrences.shrink_and_clear();
+  valueNames = NameTable(graph.numNodes() + graph.declarations().size());
   out << "  " << keywords[unsigned(graph.kind)] << ' ';
   literals.printGraphName(graph);
 
@@ -171,6 +172,7 @@ void Printer::printGraph(const Graph &graph) {
 }
 
 Error Printer::printModel(const Model &model) {
+  occurrences.resize(model.numValueIds());
   printIdentifier(out << "model ", model.format);
   printOpsets(model.opsets);
   printMeta(model.meta);
