@@ -7,6 +7,8 @@
 #include "llvm/Support/JSON.h"
 #include "llvm/Support/Unicode.h"
 
+#include <bitset>
+
 using namespace mg;
 
 Expected<StringRef> mg::decodeText(Bytes file, std::string &storage) {
@@ -46,9 +48,11 @@ static size_t printableLength(StringRef text) {
 }
 
 void mg::writeEscaped(raw_ostream &out, StringRef text, StringRef reserved) {
+  std::bitset<256> isReserved;
+  for (uint8_t byte : reserved.bytes())
+    isReserved[byte] = true;
   while (!text.empty()) {
-    StringRef plain = text.take_while(
-        [&](char c) { return llvm::isPrint(c) && !llvm::is_contained(reserved, c); });
+    StringRef plain = text.take_while([&](char c) { return llvm::isPrint(c) && !isReserved[uint8_t(c)]; });
     out << plain;
     text = text.drop_front(plain.size());
     if (text.empty())

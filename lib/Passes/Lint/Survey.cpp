@@ -1,19 +1,18 @@
 #include "Lint/Analyses.h"
 
-#include "modelgraph/Support/HashedName.h"
 #include "modelgraph/Support/Limits.h"
+#include "modelgraph/Support/NameSieve.h"
 
 using namespace mg;
 using namespace mg::lint;
 
 namespace {
 
-/// Finds the items that repeat a name. Nearly all names are unique, so two small bitmaps sift them
-/// and only the few that collide enter a hash table.
+/// Finds the items that repeat a name.
 template <typename T> class RepeatFinder {
 public:
   explicit RepeatFinder(size_t expected)
-      : mask(llvm::NextPowerOf2(16 * expected) - 1), once(mask + 1), twice(mask + 1) {
+      : sieve(expected) {
     items.reserve(expected);
     slots.reserve(expected);
   }
@@ -21,26 +20,23 @@ public:
   void add(const T &item) {
     if (item.name.empty())
       return;
-    uint32_t slot = hashed(item.name).hash() & mask;
-    (once[slot] ? twice : once)[slot] = true;
     items.push_back(&item);
-    slots.push_back(slot);
+    slots.push_back(sieve.add(item.name));
   }
 
   void finish(std::vector<std::pair<const T *, const T *>> &repeats) const {
     llvm::DenseMap<HashedName, const T *> firsts;
     for (size_t index = 0; index < items.size(); ++index)
-      if (twice[slots[index]])
+      if (sieve.mayRepeat(slots[index]))
         if (auto [first, isNew] = firsts.try_emplace(hashed(items[index]->name), items[index]);
             !isNew)
           repeats.emplace_back(first->second, items[index]);
   }
 
 private:
-  uint32_t mask;
-  std::vector<bool> once, twice;
+  NameSieve sieve;
   std::vector<const T *> items;
-  std::vector<uint32_t> slots;
+  std::vector<NameSieve::Slot> slots;
 };
 
 } // namespace

@@ -113,9 +113,15 @@ static void simplifySum(Rewriter &r, Node &node) {
     Node *gemm = definedBy(node.operand(position), "Gemm");
     if (gemm && !gemm->operand(2) && gemm->result()->hasOneUse() && keepsShape(node, position) &&
         gemm->attr("beta").real() == 1 && gemm->result()->element() == ElementType::F32 &&
-        !definedBy(gemm->operand(0), "DequantizeLinear"))
-      return r.replace(
-          node, r.clone(*gemm, {gemm->operand(0), gemm->operand(1), node.operand(1 - position)}));
+        !definedBy(gemm->operand(0), "DequantizeLinear")) {
+      Value *addend = node.operand(1 - position);
+      if (addend->definingNode())
+        r.graph().move(*gemm, &node);
+      r.setOperand(*gemm, 2, addend);
+      gemm->name = gemm->result()->name = {};
+      resetType(*gemm->result(), node.result()->type());
+      return r.replace(node, gemm->result());
+    }
   }
 }
 

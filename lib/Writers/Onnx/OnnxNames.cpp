@@ -35,19 +35,27 @@ StringRef OnnxNames::of(const Value *value) const {
   return valueNames[value->id()].empty() ? value->name : valueNames[value->id()];
 }
 
+NameSieve OnnxNames::sieveNames(const Graph &graph) const {
+  NameSieve sieve(graph.numNodes() + graph.declarations().size());
+  graph.forEachValue([&](const Value &value) { sieve.add(of(&value)); });
+  return sieve;
+}
+
 void OnnxNames::nameValues(const Model &model) {
   valueNames.resize(model.numValueIds());
   Namespace everywhere;
   std::vector<const Value *> unnamed;
   for (const Graph *graph : model.graphs()) {
     // ONNX lets sibling graphs share names. A converted model does without that.
-    Namespace local(lowered ? 0 : graph->numNodes() + graph->declarations().size());
+    Namespace local;
+    NameSieve sieve = lowered ? NameSieve(0) : sieveNames(*graph);
+    auto claimLocally = [&](StringRef name) { return !name.empty() && (!sieve.mayRepeat(name) || local.claim(name)); };
     auto keepName = [&](const Value &value) {
       if (value.kind() == Value::Kind::Capture || !valueNames[value.id()].empty())
         return;
       StringRef name = legal(value.name);
       if (lowered ? everywhere.claim(name)
-                  : value.kind() == Value::Kind::Undefined || local.claim(name))
+                  : value.kind() == Value::Kind::Undefined || claimLocally(name))
         valueNames[value.id()] = name;
       else
         unnamed.push_back(&value);

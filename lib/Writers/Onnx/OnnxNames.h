@@ -1,7 +1,7 @@
 #pragma once
 
 #include "modelgraph/IR/Model.h"
-#include "modelgraph/Support/HashedName.h"
+#include "modelgraph/Support/NameSieve.h"
 
 #include "llvm/ADT/DenseMap.h"
 #include "llvm/ADT/DenseSet.h"
@@ -23,8 +23,6 @@ public:
 private:
   class Namespace {
   public:
-    explicit Namespace(size_t expected = 0) : taken(expected) {}
-
     /// False if the name is in use.
     bool claim(StringRef name) { return !name.empty() && taken.insert(hashed(name)).second; }
     /// A name that was neither claimed nor invented before. It stays free to claim.
@@ -36,6 +34,7 @@ private:
   };
 
   StringRef legal(StringRef name);
+  NameSieve sieveNames(const Graph &graph) const;
   void nameValues(const Model &model);
   void nameNodes(const Model &model);
   void nameGraphs(const Model &model);

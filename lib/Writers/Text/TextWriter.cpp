@@ -126,9 +126,26 @@ void Printer::printNode(const Node &node) {
   });
 }
 
+static NameSieve sieveNames(const Graph &graph) {
+  NameSieve sieve(graph.numNodes() + graph.declarations().size());
+  auto addAll = [&](ArrayRef<Value *> values, bool onlyUndefined = false) {
+    for (const Value *value : values)
+      if (value && (!onlyUndefined || value->kind() == Value::Kind::Undefined))
+        sieve.add(value->name);
+  };
+  for (ArrayRef<Value *> values : {graph.inputs(), graph.captures(), graph.declarations()})
+    addAll(values);
+  for (const Node &node : graph.nodes()) {
+    addAll(node.results());
+    addAll(node.allOperands(), /*onlyUndefined=*/true);
+  }
+  addAll(graph.outputs(), /*onlyUndefined=*/true);
+  return sieve;
+}
+
 void Printer::printGraph(const Graph &graph) {
   static constexpr StringLiteral keywords[] = {"graph", "body", "function", "delegate"};
-  valueNames = NameTable(graph.numNodes() + graph.declarations().size());
+  valueNames = NameTable(sieveNames(graph));
   out << "  " << keywords[unsigned(graph.kind)] << ' ';
   literals.printGraphName(graph);
 
