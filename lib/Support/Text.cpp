@@ -52,7 +52,8 @@ void mg::writeEscaped(raw_ostream &out, StringRef text, StringRef reserved) {
   for (uint8_t byte : reserved.bytes())
     isReserved[byte] = true;
   while (!text.empty()) {
-    StringRef plain = text.take_while([&](char c) { return llvm::isPrint(c) && !isReserved[uint8_t(c)]; });
+    StringRef plain =
+        text.take_while([&](char c) { return llvm::isPrint(c) && !isReserved[uint8_t(c)]; });
     out << plain;
     text = text.drop_front(plain.size());
     if (text.empty())

@@ -15,7 +15,9 @@ public:
   /// The result of add(), to ask with later.
   using Slot = uint32_t;
 
-  explicit NameSieve(size_t expected) : mask(llvm::NextPowerOf2(16 * expected) - 1), once(size_t(mask) + 1), twice(size_t(mask) + 1) {}
+  explicit NameSieve(size_t expected)
+      : mask(llvm::NextPowerOf2(16 * expected) - 1), once(size_t(mask) + 1),
+        twice(size_t(mask) + 1) {}
 
   Slot add(StringRef name) {
     Slot slot = slotOf(name);

@@ -11,8 +11,7 @@ namespace {
 /// Finds the items that repeat a name.
 template <typename T> class RepeatFinder {
 public:
-  explicit RepeatFinder(size_t expected)
-      : sieve(expected) {
+  explicit RepeatFinder(size_t expected) : sieve(expected) {
     items.reserve(expected);
     slots.reserve(expected);
   }
@@ -48,42 +47,39 @@ bool lint::definesName(const Value &value) {
 /// A body's inputs and constants may hide an outer name, and so may its results if the outer value
 /// comes only later.
 static void findShadows(const Model &model, Survey &survey) {
-  llvm::DenseMap<std::pair<const Graph *, StringRef>, const Value *> names;
-  // Null where a name has several bearers. Most have one, and need no walk through the scopes.
-  llvm::DenseMap<StringRef, const Value *> onlyBearer;
-  llvm::DenseSet<const Graph *> indexed;
-  for (const Graph *graph : model.graphs()) {
-    if (!graph->owner)
-      continue;
-    if (const Graph &outer = graph->owner->graph(); indexed.insert(&outer).second)
-      outer.forEachValue([&](const Value &value) {
-        if (!definesName(value) || value.name.empty())
-          return;
-        names.try_emplace({&outer, value.name}, &value);
-        if (auto [bearer, isNew] = onlyBearer.try_emplace(value.name, &value); !isNew)
-          bearer->second = nullptr;
-      });
-  }
+  if (llvm::none_of(model.graphs(), std::mem_fn(&Graph::owner)))
+    return;
+  NameSieve sieve(model.numValueIds());
+  std::vector<std::pair<const Value *, NameSieve::Slot>> suspects;
+  for (const Graph *graph : model.graphs())
+    graph->forEachValue([&](const Value &value) {
+      if (definesName(value) && !value.name.empty())
+        suspects.emplace_back(&value, sieve.add(value.name));
+    });
+  std::erase_if(suspects, [&](auto suspect) { return !sieve.mayRepeat(suspect.second); });
+
+  llvm::DenseMap<std::pair<const Graph *, HashedName>, const Value *> names;
+  llvm::DenseSet<const Graph *> enclosing;
+  for (const Graph *graph : model.graphs())
+    if (graph->owner)
+      enclosing.insert(&graph->owner->graph());
+  for (const Value *value : llvm::make_first_range(suspects))
+    if (enclosing.contains(&value->graph()))
+      names.try_emplace({&value->graph(), hashed(value->name)}, value);
   auto findVisible = [&](const Value &inner) -> const Value * {
-    if (auto bearer = onlyBearer.find(inner.name);
-        bearer == onlyBearer.end() || bearer->second == &inner)
-      return nullptr;
+    HashedName name = hashed(inner.name);
     const Node *owner = inner.graph().owner;
     for (unsigned depth = 0; owner && depth < limits::nesting; ++depth) {
-      const Value *outer = names.lookup({&owner->graph(), inner.name});
+      const Value *outer = names.lookup({&owner->graph(), name});
       if (outer && (!outer->definingNode() || outer->definingNode()->index < owner->index))
         return outer;
       owner = owner->graph().owner;
     }
     return nullptr;
   };
-  for (const Graph *graph : model.graphs())
-    if (graph->owner)
-      graph->forEachValue([&](const Value &value) {
-        if (value.definingNode() && !value.name.empty())
-          if (const Value *outer = findVisible(value))
-            survey.repeatedValues.emplace_back(outer, &value);
-      });
+  for (const Value *value : llvm::make_first_range(suspects))
+    if (const Value *outer = value->definingNode() ? findVisible(*value) : nullptr)
+      survey.repeatedValues.emplace_back(outer, value);
 }
 
 static bool isRenamed(const Value &value) {

@@ -49,7 +49,9 @@ void OnnxNames::nameValues(const Model &model) {
     // ONNX lets sibling graphs share names. A converted model does without that.
     Namespace local;
     NameSieve sieve = lowered ? NameSieve(0) : sieveNames(*graph);
-    auto claimLocally = [&](StringRef name) { return !name.empty() && (!sieve.mayRepeat(name) || local.claim(name)); };
+    auto claimLocally = [&](StringRef name) {
+      return !name.empty() && (!sieve.mayRepeat(name) || local.claim(name));
+    };
     auto keepName = [&](const Value &value) {
       if (value.kind() == Value::Kind::Capture || !valueNames[value.id()].empty())
         return;

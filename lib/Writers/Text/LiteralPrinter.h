@@ -1,7 +1,7 @@
 // The parts of textual IR below a line: names, types, tensors and attributes.
 #pragma once
 
-#include "modelgraph/Support/NameSieve.h"
+#include "modelgraph/Support/HashedName.h"
 #include "modelgraph/Support/StickyError.h"
 #include "modelgraph/Writers/TextWriter.h"
 
@@ -17,15 +17,11 @@ void printIdentifier(raw_ostream &out, StringRef text, bool allowDots = true);
 /// their first appearance.
 class NameTable {
 public:
-  NameTable() = default;
-  /// \p sieve has seen every name that will be printed.
-  explicit NameTable(NameSieve sieve) : sieve(std::move(sieve)) {}
-
-  /// \p occurrence is the caller's record for the object: 0 until it is first printed.
+  /// \p occurrence is the caller's record for the object: 0 until it is first printed, or 1 from
+  /// the start if no other has its name.
   void print(raw_ostream &out, StringRef name, uint32_t &occurrence);
 
 private:
-  std::optional<NameSieve> sieve;
   llvm::DenseMap<HashedName, uint32_t> counts;
 };
 

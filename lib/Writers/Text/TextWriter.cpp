@@ -2,6 +2,8 @@
 
 #include "Text/LiteralPrinter.h"
 
+#include "modelgraph/Support/NameSieve.h"
+
 using namespace mg;
 
 namespace {
@@ -15,6 +17,7 @@ public:
   void printNode(const Node &node);
 
 private:
+  void markUniqueNames(const Graph &graph);
   void printGraph(const Graph &graph);
   void printDeclaration(const Value &value);
   void printOpsets(ArrayRef<Opset> opsets);
@@ -126,12 +129,13 @@ void Printer::printNode(const Node &node) {
   });
 }
 
-static NameSieve sieveNames(const Graph &graph) {
+void Printer::markUniqueNames(const Graph &graph) {
   NameSieve sieve(graph.numNodes() + graph.declarations().size());
+  std::vector<std::pair<uint32_t, NameSieve::Slot>> slots;
   auto addAll = [&](ArrayRef<Value *> values, bool onlyUndefined = false) {
     for (const Value *value : values)
       if (value && (!onlyUndefined || value->kind() == Value::Kind::Undefined))
-        sieve.add(value->name);
+        slots.emplace_back(value->id(), sieve.add(value->name));
   };
   for (ArrayRef<Value *> values : {graph.inputs(), graph.captures(), graph.declarations()})
     addAll(values);
@@ -140,12 +144,14 @@ static NameSieve sieveNames(const Graph &graph) {
     addAll(node.allOperands(), /*onlyUndefined=*/true);
   }
   addAll(graph.outputs(), /*onlyUndefined=*/true);
-  return sieve;
+  for (auto [id, slot] : slots)
+    occurrences[id] = sieve.mayRepeat(slot) ? 0 : 1;
 }
 
 void Printer::printGraph(const Graph &graph) {
   static constexpr StringLiteral keywords[] = {"graph", "body", "function", "delegate"};
-  valueNames = NameTable(sieveNames(graph));
+  valueNames = {};
+  markUniqueNames(graph);
   out << "  " << keywords[unsigned(graph.kind)] << ' ';
   literals.printGraphName(graph);
 
