@@ -32,14 +32,16 @@ def case(name, code, params, x, *constants, expect, dtypes=("float32",)):
 
 
 def pool(x, average, kernel, stride, pad, flavor):
-    before = pad // 2 if flavor == 2 else pad
-
     def windows(size):
+        before = pad // 2 if flavor == 2 else pad
         room = size - kernel + (pad if flavor == 2 else 2 * pad)
         count = (math.ceil(room / stride) if flavor == 1 else room // stride) + 1
         count -= flavor == 1 and pad > 0 and (count - 1) * stride >= size + pad
-        starts = [i * stride - before for i in range(count)]
-        return [(max(s, 0), min(s + kernel, size), min(s + kernel, size + pad) - s) for s in starts]
+        if pad < 0:
+            count = math.ceil(size / stride)
+            before = max((count - 1) * stride + kernel - size, 0) // 2
+        spans = [(start, start + kernel) for start in np.arange(count) * stride - before]
+        return [(max(s, 0), min(e, size), min(e, size + before) - s) for s, e in spans]
 
     def reduce(row, column):
         cells = x[:, :, row[0] : row[1], column[0] : column[1]]
@@ -52,9 +54,9 @@ def pool(x, average, kernel, stride, pad, flavor):
 
 
 for average, (kernel, stride, pad), flavor in itertools.product(
-    [0, 1], [(3, 2, 1), (2, 2, 0), (3, 3, 2), (2, 1, 1)], [0, 1, 2]
+    [0, 1], [(3, 2, 1), (2, 2, 0), (3, 3, 2), (2, 1, 1), (4, 1, 3), (4, 2, -1)], [0, 1, 2]
 ):
-    if not (average and flavor == 2):
+    if pad >= 0 or flavor != 2:
         settings = average, kernel, stride, pad, flavor
         case(
             f"pool-{settings}",

@@ -4,6 +4,25 @@
 
 namespace mg::tengine {
 
+/// An average counts only as much padding behind the image as in front of it. So that part becomes
+/// zeros of the image, and an odd cell remains as padding that does not count.
+static void leaveOddPaddingUncounted(OnnxBuilder &b, PoolSpec &pool) {
+  Window &window = pool.window;
+  Image &input = pool.input;
+  if (input.value->rank() != 4 || !window.complete(b, 2))
+    return;
+  ArrayRef<Dim> plane = input.value->dims().slice(input.layout == Layout::ChannelsLast ? 1 : 2, 2);
+  if (!window.resolvePadding(plane, toShape(pool.kernel)))
+    return b.inexpressible("with a dynamic size, the padding that its average counts is unknown");
+  if (window.padsBegin == window.padsEnd)
+    return;
+  Ints even = std::exchange(window.padsBegin, {});
+  input.value =
+      fromChannelsFirst(b, padSpatial(b, toChannelsFirst(b, input), even, even, 0), input.layout);
+  window.padsEnd = {window.padsEnd[0] - even[0], window.padsEnd[1] - even[1]};
+  pool.countsPadding = false;
+}
+
 Values decodePooling(OpReader &op, OnnxBuilder &b) {
   constexpr int64_t caffe = 1;
   constexpr int64_t darknet = 2;
@@ -30,6 +49,8 @@ Values decodePooling(OpReader &op, OnnxBuilder &b) {
     pool.window.padsBegin = {pads[0] / 2, pads[1] / 2};
     pool.window.padsEnd = {pads[0] - pads[0] / 2, pads[1] - pads[1] / 2};
   }
+  if (pool.kind == PoolSpec::Kind::Average && pool.countsPadding)
+    leaveOddPaddingUncounted(b, pool);
   return {build(b, pool)};
 }
 
