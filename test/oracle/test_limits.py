@@ -204,6 +204,21 @@ def test_long_chains_need_no_stack(tools, name):
     assert printed["mgconvert"] == printed["mgdiff"] == ""
 
 
+def test_many_results_are_compared_in_linear_time(tools):
+    count = 300_000
+    parts = ", ".join(f"%p{i}" for i in range(count))
+    path = tools.scratch / "model.mgir"
+    path.write_text(
+        model(
+            ONNX,
+            f"{parts} = onnx.Split(%x) {{num_outputs = {count}}}",
+            f"%y = onnx.Sum({parts})",
+            inputs=f"%x: f32[{count}]",
+        )
+    )
+    assert run_capped(tools, path, seconds=10, commands={"mgdiff": [path]}) == {"mgdiff": ""}
+
+
 def test_long_integer_tensors_are_not_followed(tools):
     def shape_after(count):
         text = model(

@@ -74,6 +74,8 @@ uint64_t Matching::digestOf(const Tensor &tensor) {
 }
 
 void Matching::computeKeys(const Graph &graph, Side &side) {
+  // Of the results after a node's first.
+  llvm::DenseMap<const Value *, size_t> positions;
   // Inputs and captures are known by the id of the earlier model's value.
   auto ancestryOf = [&](const Value *value) -> uint64_t {
     value = resolveCapture(value);
@@ -82,15 +84,17 @@ void Matching::computeKeys(const Graph &graph, Side &side) {
     if (value->kind() == Value::Kind::Constant)
       return digestOf(*value->constant());
     if (const Node *definer = value->definingNode(); definer && &value->graph() == &graph)
-      return hash_combine(side.keys[definer->id()][Ancestry],
-                          llvm::find(definer->results(), value) - definer->results().begin());
+      return hash_combine(side.keys[definer->id()][Ancestry], positions.lookup(value));
     const Value *earlier = &side == sides.data() ? value : partnerOf(*value);
     return earlier ? earlier->id() + 1 : 0;
   };
 
   std::vector<Node *> order = topologicalOrder(graph);
-  for (const Node &node : graph.nodes())
+  for (const Node &node : graph.nodes()) {
     side.keys[node.id()][Operator] = hash_combine(node.op().dialect, node.op().name);
+    for (size_t position = 1; position < node.results().size(); ++position)
+      positions[node.result(position)] = position;
+  }
   for (const Node *node : order) {
     auto &keys = side.keys[node->id()];
     keys[Attributes] = keys[Operator];
