@@ -14,6 +14,16 @@ const Value *mg::resolveCapture(const Value *value) {
   return value;
 }
 
+bool mg::isRead(const Node &node) {
+  return llvm::any_of(node.results(), [](const Value *value) { return value && value->hasUses(); });
+}
+
+bool mg::runsGraphs(const Node &node) {
+  bool found = false;
+  node.forEachGraph([&](Graph &) { found = true; });
+  return found;
+}
+
 WeightTotals mg::countWeights(const Model &model) {
   WeightTotals totals;
   llvm::DenseSet<const void *> seen;

@@ -109,8 +109,7 @@ void DotPrinter::printGraph(const Graph &graph) {
   // A node that only calls a decoded delegate stays outside, beside the cluster of that graph.
   llvm::MapVector<StringRef, std::vector<const Node *>> byBackend;
   for (const Node &node : graph.nodes()) {
-    StringRef backend = node.meta.get("delegate").text();
-    node.forEachGraph([&](Graph &) { backend = ""; });
+    StringRef backend = runsGraphs(node) ? "" : node.meta.get("delegate").text();
     byBackend[backend].push_back(&node);
   }
   for (auto &[backend, nodes] : byBackend) {

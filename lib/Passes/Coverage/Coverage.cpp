@@ -1,6 +1,7 @@
 #include "modelgraph/Passes/Coverage.h"
 
 #include "modelgraph/IR/Problem.h"
+#include "modelgraph/IR/Queries.h"
 
 #include "llvm/ADT/DenseMap.h"
 #include "llvm/ADT/DenseSet.h"
@@ -28,12 +29,6 @@ static bool hasKnownMeaning(const Node &node) {
 
 /// Readers add nodes of the `structure` kind for what the file does not run as an operator.
 static bool isOperator(const Node &node) { return !node.meta.get("structure"); }
-
-static bool runsGraphs(const Node &node) {
-  bool found = false;
-  node.forEachGraph([&](Graph &) { found = true; });
-  return found;
-}
 
 static bool isCall(const Node &node) { return runsGraphs(node) || !hasKnownMeaning(node); }
 

@@ -7,8 +7,7 @@
 
 using namespace mg;
 
-/// A type without its shape.
-static std::string spellKind(Type type) {
+std::string mg::spellKind(Type type) {
   return type.isTensor() ? toString(type.element()).str() : toString(type);
 }
 
@@ -97,12 +96,10 @@ void mg::checkDeclared(const Value &value, Type actual, function_ref<std::string
               "{} is declared as {}, but {} {}", describe(value), declared, source(), actual);
 }
 
-/// Some exporters write -1, or one of these names, for every dynamic axis.
+bool mg::isPlaceholder(Dim dim) { return llvm::is_contained({"?", "None", "-1"}, dim.symbol()); }
+
 static bool isAnonymous(Dim dim) {
-  if (!dim.isSymbolic())
-    return dim.valueOr(-1) < 0;
-  StringRef name = dim.symbol();
-  return name == "?" || name == "None" || name == "-1";
+  return dim.isSymbolic() ? isPlaceholder(dim) : dim.valueOr(-1) < 0;
 }
 
 /// No one symbol fits the items of a sequence, so there \p prefix is empty.

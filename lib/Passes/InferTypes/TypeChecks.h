@@ -6,6 +6,9 @@
 
 namespace mg {
 
+/// A type without its shape.
+std::string spellKind(Type type);
+
 /// Checks the operands of a node against the type variables of its schema.
 void checkOperandTypes(const Node &node, FaultSink &sink);
 /// The same for results, whose types an attribute may have chosen.
@@ -18,6 +21,8 @@ void checkOperandsAgree(const Node &node, FaultSink &sink);
 void checkDeclared(const Value &value, Type actual, function_ref<std::string()> source,
                    FaultSink &sink);
 
+/// Whether \p dim is a name that some exporters write for every dynamic axis, related or not.
+bool isPlaceholder(Dim dim);
 /// \p type with a fresh symbol, named after \p value, for each extent that is not a size or a name.
 Type nameExtents(const Value &value, Type type);
 /// Fills what the value's inferred type lacks from its declared one.

@@ -1,5 +1,6 @@
 #include "Lint/Analyses.h"
 
+#include "modelgraph/IR/Queries.h"
 #include "modelgraph/Support/Limits.h"
 #include "modelgraph/Support/MappedFile.h"
 #include "modelgraph/Support/Suggest.h"
@@ -149,8 +150,7 @@ static const Value *findLostOperand(const Problem &problem, const Orphans &known
   SmallVector<const Value *> unread;
   site.graph->forEachValue([&](const Value &value) {
     const Node *node = value.definingNode();
-    bool isUnread = node ? llvm::none_of(node->results(), [](auto *v) { return v && v->hasUses(); })
-                         : definesName(value) && !value.hasUses();
+    bool isUnread = node ? !isRead(*node) : definesName(value) && !value.hasUses();
     if (isUnread && !known.values.contains(&value))
       unread.push_back(&value);
   });

@@ -2,6 +2,7 @@
 
 #include "Lint/Analyses.h"
 #include "Lint/Rules.h"
+#include "modelgraph/IR/Queries.h"
 #include "modelgraph/Passes/Liveness.h"
 
 #include "llvm/ADT/SetVector.h"
@@ -113,8 +114,7 @@ static void removeDeadNodes(Model &model, ArrayRef<Site> sites) {
       Node *definer = operand->definingNode();
       if (operand->kind() == Value::Kind::Constant)
         constants.insert(operand);
-      else if (definer && !liveness.isLive(*definer) &&
-               llvm::none_of(definer->results(), [](auto *v) { return v && v->hasUses(); }))
+      else if (definer && !liveness.isLive(*definer) && !isRead(*definer))
         erased.insert(definer);
     }
   }

@@ -1,5 +1,6 @@
 // Rules about dimensions that an ONNX model declares to be dynamic.
 
+#include "InferTypes/TypeChecks.h"
 #include "Lint/Analyses.h"
 #include "Lint/Rules.h"
 
@@ -61,11 +62,6 @@ std::string FreeDims::describe(Dim symbol) const {
   Origin origin = origins.lookup(symbol.expr());
   return origin.isNamed() ? format("'{}'", symbol.symbol())
                           : format("axis {} of {}", origin.axis, mg::describe(*origin.input));
-}
-
-/// Whether the name only says that the size is unknown, and so may be on unrelated axes.
-static bool isPlaceholder(Dim name) {
-  return llvm::is_contained({"?", "None", "-1"}, name.symbol());
 }
 
 /// Sizes to try for a symbol: small and large, and multiples of what networks divide by.

@@ -196,9 +196,7 @@ const Node *PoisonTracer::findVictim(const Value &start, Poison poison) {
       }
       if (isIgnoredOperand(use))
         continue;
-      bool runsGraphs = false;
-      user.forEachGraph([&](const Graph &) { runsGraphs = true; });
-      if (runsGraphs) {
+      if (runsGraphs(user)) {
         forEachInnerValue(use, follow);
         continue;
       }
@@ -312,7 +310,6 @@ static void checkNonFiniteWeights(const Model &model, LintContext &lint) {
     if (!size || *size > allowance || !value->hasUses())
       continue;
     Bytes view = tensor->view();
-
     if (view.size() == *size && *size >= worthDeferring) {
       if (!shared.insert({view.data(), *size}).second)
         continue;

@@ -2,6 +2,7 @@
 
 #include "Lint/Analyses.h"
 #include "Lint/Rules.h"
+#include "modelgraph/IR/Queries.h"
 #include "modelgraph/IR/Verifier.h"
 
 using namespace mg;
@@ -141,8 +142,7 @@ const Rule rules::missingOpsetImport = {
     .summary = "An ONNX node comes from a domain that the model does not import.",
     .why = "The ONNX checker refuses the model, and the version of the operator is anyone's guess. "
            "ONNX Runtime supplies the import for its own domains. For any other, in a function, or "
-           "if there is no "
-           "import at all, this is an error.",
+           "if there is no import at all, this is an error.",
     .example = R"(
 model onnx opset("" = 17) {
   graph @main(%x: f32[4]) -> (%y) {
@@ -356,11 +356,9 @@ static void checkCompiledPrograms(const Model &model, LintContext &lint) {
     return;
   forEachOperator(lint, [&](const Node &node, size_t count) {
     StringRef backend = node.meta.get("delegate").text();
-    bool hasBody = false;
-    node.forEachGraph([&](const Graph &) { hasBody = true; });
     bool isProgram = node.op().dialect == "custom" || node.op().name == "Custom" ||
                      node.op().name == "RUN_MODEL";
-    if (isProgram && !backend.empty() && !hasBody && !node.op().name.starts_with("Flex"))
+    if (isProgram && !backend.empty() && !runsGraphs(node) && !node.op().name.starts_with("Flex"))
       noteCount(lint.report(node,
                             "{} is a program compiled for {}, whose operators are not checked",
                             displayName(node), backend),

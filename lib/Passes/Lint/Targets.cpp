@@ -1,5 +1,6 @@
 // Rules that hold an ONNX model against the runtime that --target names.
 
+#include "InferTypes/TypeChecks.h"
 #include "Lint/Analyses.h"
 #include "Lint/Rules.h"
 #include "modelgraph/IR/Target.h"
@@ -51,7 +52,7 @@ static void explainTypes(const Node &node, const Target &target, ArrayRef<Type> 
     SmallVector<ElementType> allowed = target.elementTypes(node.op(), variable.name);
     if (type.isUnknown() || allowed.empty())
       continue;
-    std::string spelling = type.isTensor() ? toString(type.element()).str() : toString(type);
+    std::string spelling = spellKind(type);
     if (!llvm::is_contained(given, spelling))
       given.push_back(spelling);
     auto names = llvm::map_range(allowed, [](ElementType element) { return toString(element); });

@@ -2,6 +2,7 @@
 
 #include "InferTypes/TypeChecks.h"
 #include "modelgraph/IR/Checkpoint.h"
+#include "modelgraph/IR/Queries.h"
 #include "modelgraph/IR/Specs/Quantization.h"
 #include "modelgraph/IR/Verifier.h"
 #include "modelgraph/Support/Limits.h"
@@ -314,7 +315,7 @@ Values Lowerer::inlineGraph(Graph &graph, ArrayRef<Value *> arguments) {
 
 void mg::eraseUnusedNodes(Graph &graph) {
   for (Node &node : llvm::make_early_inc_range(llvm::reverse(graph.nodes())))
-    if (llvm::none_of(node.results(), [](const Value *value) { return value && value->hasUses(); }))
+    if (!isRead(node))
       graph.erase(node);
 }
 

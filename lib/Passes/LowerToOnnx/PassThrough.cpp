@@ -73,5 +73,5 @@ Values mg::passThrough(const Node &node, StringRef domain, LoweringScope &scope,
   AttrVector attrs;
   for (const NamedAttr &attr : node.attrs())
     flatten(b, attr.name, attr.value, attrs);
-  return b.foreignOp(b.model().save(domain), node.op().name, operands, types, attrs);
+  return b.foreignOp(domain, node.op().name, operands, types, attrs);
 }
