@@ -4,6 +4,7 @@
 #include "Transforms/Operators.h"
 #include "Transforms/Transforms.h"
 
+#include "modelgraph/IR/Queries.h"
 #include "modelgraph/IR/Specs/OnnxShapes.h"
 
 #include "llvm/ADT/DenseSet.h"
@@ -204,6 +205,10 @@ void LoopSimplifier::rebuild(Value *tripCount, ArrayRef<size_t> carried, ArrayRe
   body.removeInputs([&](const Value &input) { return dropped.contains(&input); });
 
   Values results = r.ops("Loop", operands, positions.size(), loop.attrs());
+  if (r.failed())
+    return;
+  // The builder drops omitted operands at the end, but a Loop must list its first two.
+  results.front()->definingNode()->setOperands(operands);
   Values replacements(loop.results().size());
   for (auto [index, result] : llvm::zip(positions, results)) {
     if (index < items.size() && items[index])
@@ -244,8 +249,8 @@ Problems mg::simplifyLoops(Model &model) {
     return {};
   return rewriteNodes(model, [](Rewriter &r, Node &node) {
     Graph *body = node.isOnnx("Loop") ? node.attr("body").graph() : nullptr;
-    if (body && body->owner == &node && !node.hasEffects() && node.operands().size() > 2 &&
-        body->inputs().size() == node.operands().size() &&
+    if (body && body->owner == &node && !node.hasEffects() && isRead(node) &&
+        node.operands().size() > 2 && body->inputs().size() == node.operands().size() &&
         !llvm::is_contained(node.operands().drop_front(2), nullptr))
       LoopSimplifier(r, node, *body).run();
   });
