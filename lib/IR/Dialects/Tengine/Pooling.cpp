@@ -26,6 +26,7 @@ static void leaveOddPaddingUncounted(OnnxBuilder &b, PoolSpec &pool) {
 Values decodePooling(OpReader &op, OnnxBuilder &b) {
   constexpr int64_t caffe = 1;
   constexpr int64_t darknet = 2;
+  constexpr int64_t countsPadding = 0x10;
   PoolSpec pool;
   pool.kind = numbered(op, b, "alg", {"max", "average"}) == "max" ? PoolSpec::Kind::Max
                                                                   : PoolSpec::Kind::Average;
@@ -41,7 +42,13 @@ Values decodePooling(OpReader &op, OnnxBuilder &b) {
   pool.kernel = kernel;
   pool.window = {strides, {}, Padding::Explicit, pads, pads};
   pool.countsPadding = flavor != 0;
-  if (llvm::any_of(pads, [](int64_t pad) { return pad < 0; })) {
+  bool isSame = llvm::any_of(pads, [](int64_t pad) { return pad < 0; });
+  // The runtime halves these pads, but sizes the result as if it had not.
+  if ((flavor & ~countsPadding) == darknet &&
+      (isSame ? std::max(kernel[0], kernel[1]) > 2 : flavor != darknet && pads != Ints{0, 0}))
+    b.inexpressible("the runtime's pads and result size disagree for caffe_flavor {} with pads {}",
+                    flavor, pads);
+  if (isSame) {
     pool.window.padding = Padding::SameUpper;
   } else if (flavor == caffe) {
     pool.rounding = pads == Ints{0, 0} ? PoolSpec::Rounding::Ceil : PoolSpec::Rounding::CeilInside;
