@@ -1,6 +1,7 @@
 // Decoders use ONNX operators on whatever element types a model has. Where the operator's schema or
 // ONNX Runtime lacks one, the node is computed in a type that gives the same result.
 
+#include "InferTypes/TypeChecks.h"
 #include "Transforms/Decompose.h"
 #include "Transforms/Evaluate.h"
 #include "Transforms/Operators.h"
@@ -161,8 +162,7 @@ static void reconcileOperands(Rewriter &r, Node &node) {
 static std::string describeTypes(ArrayRef<Type> binding) {
   SmallVector<std::string> names;
   for (Type type : binding)
-    if (std::string name = type.isTensor() ? toString(type.element()).str() : toString(type);
-        !type.isUnknown() && !llvm::is_contained(names, name))
+    if (std::string name = spellKind(type); !type.isUnknown() && !llvm::is_contained(names, name))
       names.push_back(name);
   return llvm::join(names, " and ");
 }

@@ -2,6 +2,7 @@
 
 #include "Transforms/Transforms.h"
 
+#include "modelgraph/IR/Queries.h"
 #include "modelgraph/Support/Limits.h"
 
 #include "llvm/ADT/DenseMap.h"
@@ -59,8 +60,7 @@ void Rewriter::forEachNode(function_ref<void(Node &)> visit) {
 
 /// Nothing is known of the effects of an operator without a schema.
 static bool isDead(const Node &node) {
-  return !node.hasEffects() && (node.schema() || node.meta.get("callee")) &&
-         llvm::none_of(node.results(), [](Value *result) { return result && result->hasUses(); });
+  return !node.hasEffects() && (node.schema() || node.meta.get("callee")) && !isRead(node);
 }
 
 void Rewriter::eraseIfDead(Value *value) {
