@@ -54,7 +54,7 @@ class Bench:
         return [*sorted(folder.iterdir()), *self.args.tflite]
 
     def real(self) -> None:
-        lite = next(model for model in self.networks() if model.stem == "mobilenet-v2-int8")
+        lite = next(model for model in self.networks() if model.stem == "mobilenet-v2")
         sources = {
             "tflite": lite,
             "onnx": self.inputs.make(
@@ -65,7 +65,7 @@ class Bench:
             self.encoded(sources[source], suffix) for suffix, (source, _) in ENCODINGS.items()
         ]
         small = {model.name: model for model in sources.values()} | {
-            str(model): model for model in self.args.real
+            f"{model.parent.name}/{model.name}": model for model in self.args.real
         }
 
         self.table.start("Lint a real network, whole process", "mglint", "onnx.checker")

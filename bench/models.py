@@ -134,7 +134,7 @@ def lite_nibbles(path: Path, layers: int) -> None:
 
 
 def lite_quantized(path: Path, size: int) -> None:
-    """Residual int8 convolutions, each of which becomes eight ONNX nodes before any pass."""
+    """Residual int8 convolutions, which expand more than other layers when they are lowered."""
     model = lite.Model()
     graph, shape = model.main, [1, 8, 8, NARROW]
     table = lite.options("Conv2D", stride_h=1, stride_w=1, fused_activation_function=lite.RELU)
