@@ -142,7 +142,8 @@ static Value *dequantizeBlocks(OnnxBuilder &b, Value *stored) {
   constexpr int64_t blockSize = 32;
   const Tensor *blocks = stored->constant();
   ElementType element = stored->element();
-  if (!blocks || !floorMod(stored->dim(-1), blockSize).is(0)) {
+  if (!blocks || !isBlock(element) || blocks->type() != stored->type() ||
+      !floorMod(stored->dim(-1), blockSize).is(0)) {
     b.fail(Fault::Unsupported, "{} is not a constant made of whole blocks", stored->type());
     return b.placeholder();
   }
