@@ -331,20 +331,20 @@ Dim mg::minDim(Dim a, Dim b) { return extremum(Atom::Kind::Min, a, b); }
 Dim mg::maxDim(Dim a, Dim b) { return extremum(Atom::Kind::Max, a, b); }
 
 Dim mg::product(ArrayRef<Dim> dims) {
-  int64_t count = 1;
-  if (llvm::all_of(dims, [&](Dim dim) {
-        return dim.valueOr(0) != 0 && !__builtin_mul_overflow(count, dim.valueOr(0), &count);
-      }))
-    return count;
+  int64_t nonZero = 1;
+  bool allNonZero = true;
+  bool overflows = false;
+  for (Dim dim : dims) {
+    if (int64_t number = dim.valueOr(0))
+      overflows |= __builtin_mul_overflow(nonZero, number, &nonZero);
+    else
+      allNonZero = false;
+  }
+  if (allNonZero && !overflows)
+    return nonZero;
   Dim result = std::accumulate(dims.begin(), dims.end(), Dim(1), std::multiplies());
-  if (!result.is(0))
-    return result;
   // A known count vouches for strides too, so a 0 must not hide an overflow among the others.
-  int64_t others = 1;
-  for (Dim dim : dims)
-    if (!dim.is(0) && llvm::MulOverflow(others, dim.valueOr(1), others))
-      return {};
-  return result;
+  return result.is(0) && overflows ? Dim() : result;
 }
 
 bool mg::provablyDiffer(Dim a, Dim b) {

@@ -43,6 +43,11 @@ bool lint::mayBeGuarded(const Node &node) {
   return false;
 }
 
+Shape lint::listOf(const Node &node, StringRef name) {
+  return node.operand(1) ? node.operand(1)->contents().value_or(Shape())
+                         : toShape(node.attr(name).ints());
+}
+
 const Tensor *lint::storedData(const Value &value) {
   const Node *node = value.definingNode();
   if (!node)

@@ -25,6 +25,9 @@ bool isInFunction(const Graph &graph);
 /// Whether \p node is in a branch, which may run only for the shapes that suit it.
 bool mayBeGuarded(const Node &node);
 
+/// The second operand's elements, or those of the attribute that older versions take instead.
+Shape listOf(const Node &node, StringRef name);
+
 /// The data that \p value was stored with: a constant's, or the default of an input.
 const Tensor *storedData(const Value &value);
 

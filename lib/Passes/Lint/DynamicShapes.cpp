@@ -141,12 +141,6 @@ static Type typeOf(const Node &node, size_t operand) {
   return node.operand(operand) ? node.operand(operand)->type() : Type();
 }
 
-/// The second operand's elements, or those of the attribute that older versions take instead.
-static Shape listOf(const Node &node, StringRef name) {
-  return node.operand(1) ? node.operand(1)->contents().value_or(Shape())
-                         : toShape(node.attr(name).ints());
-}
-
 void FreeDims::requireEqual(const Node &node, Dim a, Dim b) {
   require(node, a, b);
   require(node, b, a);

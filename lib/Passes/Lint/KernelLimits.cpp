@@ -51,8 +51,7 @@ static std::string findWideReflection(const Node &node) {
   const Value *data = node.operand(0);
   if (node.attr("mode").text() != "reflect" || !data || node.operand(3) || mayBeGuarded(node))
     return {};
-  Shape pads = node.operand(1) ? node.operand(1)->contents().value_or(Shape())
-                               : toShape(node.attr("pads").ints());
+  Shape pads = listOf(node, "pads");
   for (size_t index = 0; index < pads.size() && data->rank() > 0; ++index)
     if (Dim extent = data->dim(int64_t(index) % data->rank());
         pads[index].valueOr(0) > 0 && pads[index].valueOr(0) >= extent.valueOr(INT64_MAX))

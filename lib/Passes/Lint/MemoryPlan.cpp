@@ -33,7 +33,8 @@ private:
   /// What a branch writes is also noted in \p written.
   void sweep(const Graph &graph, Tenants *written);
   void write(const Value &value, uint32_t time, Tenants *written);
-  void release(const Value &value);
+  /// False if something else has taken its place already.
+  bool release(const Allocation &allocation);
   void settle(const Allocation &allocation, Tenants *written);
   void evict(const Allocation &allocation, function_ref<void(const Allocation &)> visit);
 
@@ -138,12 +139,12 @@ void OverlapFinder::write(const Value &value, uint32_t time, Tenants *written) {
   settle(*allocation, written);
 }
 
-/// Keeps the tenants as few as the live values.
-void OverlapFinder::release(const Value &value) {
-  if (std::optional<Allocation> allocation = Allocation::of(value))
-    if (auto tenant = tenants.find({allocation->arena, allocation->begin});
-        tenant != tenants.end() && tenant->second.value == &value)
-      tenants.erase(tenant);
+bool OverlapFinder::release(const Allocation &allocation) {
+  auto tenant = tenants.find({allocation.arena, allocation.begin});
+  if (tenant == tenants.end() || tenant->second.value != allocation.value)
+    return false;
+  tenants.erase(tenant);
+  return true;
 }
 
 void OverlapFinder::settle(const Allocation &allocation, Tenants *written) {
@@ -166,20 +167,19 @@ void OverlapFinder::sweep(const Graph &graph, Tenants *written) {
       sweep(*body, &inside);
       alternatives.pop_back();
       for (const auto &[place, allocation] : inside)
-        if (auto tenant = tenants.find(place);
-            tenant != tenants.end() && tenant->second.value == allocation.value) {
-          tenants.erase(tenant);
-          if (lastUse[allocation.value->id()] > spans.lookup(bodies.back()).end)
-            survivors.push_back(allocation);
-        }
+        if (release(allocation) &&
+            lastUse[allocation.value->id()] > spans.lookup(bodies.back()).end)
+          survivors.push_back(allocation);
     }
     for (const Allocation &allocation : survivors) {
       evict(allocation, [](const Allocation &) {});
       settle(allocation, written);
     }
+    // This keeps the tenants as few as the live values.
     for (const Value *operand : node.operands())
       if (operand && lastUse[operand->id()] == time)
-        release(*operand);
+        if (std::optional<Allocation> allocation = Allocation::of(*operand))
+          release(*allocation);
     for (const Value *result : node.results())
       if (result)
         write(*result, time, written);

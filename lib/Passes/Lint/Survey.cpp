@@ -1,5 +1,6 @@
 #include "Lint/Analyses.h"
 
+#include "modelgraph/IR/Queries.h"
 #include "modelgraph/Support/Limits.h"
 #include "modelgraph/Support/NameSieve.h"
 
@@ -119,19 +120,17 @@ static void surveyNativeValue(const Value &value, Survey &survey) {
 static void surveyNode(const Node &node, Survey &survey) {
   survey.nodesByOperator[node.op().id].push_back(&node);
   survey.hasDelegates |= bool(node.meta.get("delegate"));
-  bool isRead = false;
   bool isAnnotated = !node.meta.empty();
   for (const Value *result : node.results()) {
     if (!result)
       continue;
-    isRead |= result->hasUses();
     isAnnotated |= result->meta.get("doc") || result->meta.get("metadata");
     if (isRenamed(*result))
       survey.renamed.push_back(result);
   }
   for (const NamedAttr &attr : node.attrs())
     isAnnotated |= attr.value.tensor() && !attr.value.tensor()->meta.empty();
-  if (!isRead)
+  if (!isRead(node))
     survey.unread.push_back(&node);
   if (isAnnotated)
     survey.annotated.push_back(&node);
